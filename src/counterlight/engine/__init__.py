@@ -1,0 +1,1 @@
+"""Plans how a train is sampled, fuses it into operators, and sends light through them."""

@@ -1,0 +1,58 @@
+"""A train bound to its values: ready to send light either way, under `jit`, `vmap` or `grad`."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+
+from counterlight.engine.operators import LinearMap
+from counterlight.optics.arrays import Values
+from counterlight.optics.element import Crossing
+
+
+class Passage(NamedTuple):
+    """One beam's trip. `entering[k]` is the field with which it entered link k, in train order."""
+
+    entering: tuple[Values, ...]
+    states: tuple[Any, ...]
+    leaving: Values
+
+
+class BoundTrain(eqx.Module):
+    """Linear links with a slab between each one and the next."""
+
+    links: tuple[LinearMap, ...]
+    slabs: tuple[Crossing, ...]
+
+    def forward(self, values: Values, opposed: Passage | None = None) -> Passage:
+        """Send a beam forwards, through media that an `opposed` beam also saturates."""
+        entering, states = [values], []
+        for place, slab in enumerate(self.slabs):
+            arriving = self.links[place].forward(entering[-1])
+            values, state = slab.cross(arriving, opposed and opposed.states[place])
+            entering.append(values)
+            states.append(state)
+        return Passage(tuple(entering), tuple(states), self.links[-1].forward(entering[-1]))
+
+    def backward(self, values: Values, pump: Passage | None = None, weak: bool = True) -> Passage:
+        """Send a beam backwards, through media as `pump` left them. A weak one saturates nothing."""
+        entering, states = [values], []
+        for place, slab in reversed(list(enumerate(self.slabs))):
+            arriving = self.links[place + 1].backward(entering[0])
+            opposed = pump and pump.states[place]
+            if weak:
+                values, state = slab.probe(arriving, opposed), None
+            else:
+                values, state = slab.cross(arriving, opposed, reverse=True)
+            entering.insert(0, values)
+            states.insert(0, state)
+        return Passage(tuple(entering), tuple(states), self.links[0].backward(entering[0]))
+
+
+class BoundTap(eqx.Module):
+    """The branch from a trip to one plane."""
+
+    branch: LinearMap
+    link: int = eqx.field(static=True)
+
+    def __call__(self, passage: Passage) -> Values:
+        return self.branch.forward(passage.entering[self.link])

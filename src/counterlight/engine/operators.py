@@ -1,0 +1,84 @@
+"""Bound linear operators. Each applies itself forwards, or transposed for backward light.
+
+Between operators, values are amplitudes times √(quadrature weight). In that form the physical
+transpose, which is weighted by area, is the plain transpose of each matrix.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import equinox as eqx
+import jax
+
+from counterlight.optics.arrays import Scalar, Tree, Values, contract
+from counterlight.optics.grid import Direction
+
+
+class Operator(eqx.Module):
+    @abstractmethod
+    def apply(self, values: Values, transposed: bool) -> Values: ...
+
+
+class AxisMatrix(Operator):
+    """A matrix along one axis."""
+
+    matrix: Values
+    direction: Direction = eqx.field(static=True)
+
+    def apply(self, values: Values, transposed: bool) -> Values:
+        subscripts = "py,...yx->...px" if self.direction == "y" else "qx,...yx->...yq"
+        return contract(subscripts, self.matrix.T if transposed else self.matrix, values)
+
+
+class Pointwise(Operator):
+    mask: Values
+
+    def apply(self, values: Values, transposed: bool) -> Values:
+        return values * self.mask
+
+
+class Sandwich(Operator):
+    """A modulator with the optics on both sides: Σ c[m, i, j] rows[m, i] ⊗ columns[m, j]."""
+
+    coefficients: Values
+    rows: Values
+    columns: Values
+    name: str = eqx.field(static=True)
+
+    def apply(self, values: Values, transposed: bool) -> Values:
+        ends = "...pq->...yx" if transposed else "...yx->...pq"
+        return contract(
+            "...mij,mipy,mjqx," + ends, self.coefficients, self.rows, self.columns, values
+        )
+
+
+class LinearMap(eqx.Module):
+    """A fused linear run between two grids, in amplitudes at both ends."""
+
+    steps: tuple[Operator, ...]
+    amplitude: Scalar
+    entry_scale: Values
+    exit_scale: Values
+
+    def forward(self, values: Values) -> Values:
+        for step in self.steps:
+            values = step.apply(values, transposed=False)
+        return values * (self.amplitude * self.entry_scale / self.exit_scale)
+
+    def backward(self, values: Values) -> Values:
+        for step in reversed(self.steps):
+            values = step.apply(values, transposed=True)
+        return values * (self.amplitude * self.exit_scale / self.entry_scale)
+
+
+def show(bound: Tree, coefficients: Mapping[str, Values]) -> Tree:
+    """Put new coefficients on the named modulators, wherever they stand in `bound`."""
+
+    def update(node: Any) -> Any:
+        if isinstance(node, Sandwich) and node.name in coefficients:
+            new = coefficients[node.name].astype(node.rows.dtype)
+            return Sandwich(new, node.rows, node.columns, node.name)
+        return node
+
+    return jax.tree.map(update, bound, is_leaf=lambda node: isinstance(node, Sandwich))

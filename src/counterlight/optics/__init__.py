@@ -1,0 +1,1 @@
+"""Grids, fields and the elements that light meets."""

@@ -1,0 +1,66 @@
+"""Exact scalar propagation, for angles beyond the paraxial range."""
+
+from typing import Any
+
+import equinox as eqx
+import numpy as np
+
+from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.optics.element import Crossing, Reach, Sampling, Slab
+from counterlight.optics.grid import Axis, Direction, Grid, round_size
+from counterlight.optics.rays import Rays
+
+_STEEPEST_SINE = 0.97
+
+
+class AngularSpectrum(Slab):
+    """Free space by H = exp(i (kz − k) z), padded and band-limited so that nothing wraps round.
+
+    By default the window grows to hold all the light. Give `grid` to keep to one window, and
+    what leaves it is lost. Evanescent waves decay whatever the sign of `distance`.
+    """
+
+    distance: Scalar
+    grid: Grid | None = eqx.field(static=True, default=None)
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.travel(self.distance)
+
+    def sampling(
+        self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
+    ) -> Sampling:
+        def axis(reach: Reach) -> Axis:
+            sine = min(reach.band * wavelength, _STEEPEST_SINE)
+            beyond_paraxial = abs(self.distance) * sine * (1 / np.sqrt(1 - sine**2) - 1)
+            low, high = reach.interval
+            pitch = 0.5 / (reach.band * refinement)
+            size = round_size((high - low + 2 * beyond_paraxial) / pitch)
+            return Axis(size, pitch, (low + high) / 2)
+
+        return Sampling(self.grid or Grid(axis(reach["y"]), axis(reach["x"])))
+
+    def bind(self, sampling: Sampling, wavelength: float) -> Crossing:
+        grid, xp = sampling.grid, namespace(self)
+        along_y = np.fft.fftfreq(2 * grid.y.size, grid.y.pitch)[:, None]
+        along_x = np.fft.fftfreq(2 * grid.x.size, grid.x.pitch)[None, :]
+        transverse = along_y**2 + along_x**2
+        axial = np.sqrt(wavelength**-2 - transverse + 0j)
+        lag = -2 * np.pi * transverse / (1 / wavelength + axial)  # kz − k, without cancelling
+        # A wave that walks further than the window's width could only arrive by wrapping round.
+        length = xp.abs(self.distance)
+        stays = (length * np.abs(along_y) <= grid.y.width * np.abs(axial)) & (
+            length * np.abs(along_x) <= grid.x.width * np.abs(axial)
+        )
+        return _Filter(stays * xp.exp(1j * lag.real * self.distance - lag.imag * length))
+
+
+class _Filter(Crossing):
+    transfer: Values
+
+    def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
+        # One axis at a time, so that rows of padding are never transformed.
+        fft = namespace(self, values).fft
+        rows, columns = values.shape[-2:]
+        spectrum = fft.fft(fft.fft(values, 2 * rows, axis=-2), 2 * columns, axis=-1)
+        cropped = fft.ifft(spectrum * self.transfer, axis=-1)[..., :columns]
+        return fft.ifft(cropped, axis=-2)[..., :rows, :], None

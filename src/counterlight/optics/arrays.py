@@ -1,0 +1,89 @@
+"""Array helpers that let each piece of physics be written once.
+
+Code runs in NumPy, in double precision and with nothing to compile, while its values are plain
+numbers. The same lines run in JAX as soon as one value is a JAX array or a tracer.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import opt_einsum
+
+Values: TypeAlias = Any
+"""A NumPy or JAX array."""
+
+Scalar: TypeAlias = Any
+"""A Python number, or a NumPy or JAX array of shape ()."""
+
+Tree = TypeVar("Tree")
+
+
+def namespace(*trees: Any) -> Any:
+    """Return `jax.numpy` if any leaf is a JAX array, and `numpy` otherwise."""
+    return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(trees)) else np
+
+
+def contract(subscripts: str, *operands: Values) -> Values:
+    """Einstein sum in the cheapest order, at full precision (GPUs default to TF32)."""
+    if namespace(operands) is np:
+        return opt_einsum.contract(subscripts, *operands)
+    return jnp.einsum(subscripts, *operands, optimize="optimal", precision="highest")
+
+
+def matmul(left: Values, right: Values) -> Values:
+    """Matrix product at full precision."""
+    if namespace(left, right) is np:
+        return left @ right
+    return jnp.matmul(left, right, precision="highest")
+
+
+def squared_modulus(values: Values) -> Values:
+    """Return |values|², with a finite gradient at zero."""
+    return values.real**2 + values.imag**2
+
+
+def straight_through(smooth: Values, stepped: Values) -> Values:
+    """Return the value of `stepped` with the gradient of `smooth`."""
+    if namespace(smooth, stepped) is np:
+        return stepped
+    return jax.lax.stop_gradient(stepped) + (smooth - jax.lax.stop_gradient(smooth))
+
+
+def quantise(values: Values, step: Scalar) -> Values:
+    """Round to multiples of `step`. The gradient passes straight through."""
+    return straight_through(values, namespace(values, step).round(values / step) * step)
+
+
+def scan(step: Callable[[Any, Any], Any], carry: Any, items: Any, reverse: bool, xp: Any) -> Any:
+    """Run `jax.lax.scan`, or the same loop in Python when `xp` is NumPy."""
+    if xp is not np:
+        return jax.lax.scan(step, carry, items, reverse=reverse)
+    order = slice(None, None, -1 if reverse else 1)
+    outputs = []
+    for index in range(len(jax.tree.leaves(items)[0]))[order]:
+        carry, output = step(carry, jax.tree.map(lambda leaf, i=index: leaf[i], items))
+        outputs.append(output)
+    return carry, stack(outputs[order])
+
+
+def stack(trees: list[Tree]) -> Tree:
+    """Stack equally shaped trees along a new leading axis."""
+    xp = namespace(trees)
+    return jax.tree.map(lambda *leaves: xp.stack(leaves), *trees)
+
+
+def cast(tree: Tree, dtype: Any) -> Tree:
+    """Give every complex leaf the complex `dtype`, and every real leaf the same precision."""
+    targets = {"c": np.dtype(dtype), "f": np.finfo(dtype).dtype}
+
+    def convert(leaf: Any) -> Any:
+        array = namespace(leaf).asarray(leaf)
+        target = targets.get(array.dtype.kind, array.dtype)
+        if isinstance(array, jax.Array):
+            target = jax.dtypes.canonicalize_dtype(target)
+        return array.astype(target)
+
+    return jax.tree.map(convert, tree)

@@ -1,0 +1,101 @@
+"""Rectangular sampling grids, with their own size, pitch and centre on each axis."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from counterlight.errors import SamplingError
+
+Direction: TypeAlias = Literal["y", "x"]
+DIRECTIONS: tuple[Direction, Direction] = ("y", "x")
+
+MAX_SAMPLES = 2**26
+"""The most samples that one plane may hold: 8192 × 8192."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Equally spaced positions, symmetric about `centre`. Lengths are in metres.
+
+    Without `fill`, values are point samples of a smooth, band-limited field. With `fill`, they
+    are flat pixels whose lit width is `fill × pitch`, with dark gaps between them.
+    """
+
+    size: int
+    pitch: float
+    centre: float = 0.0
+    fill: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.size < 1 or not 0 < self.pitch < np.inf:
+            raise SamplingError(
+                f"An axis needs a positive size and pitch, not {self.size} and {self.pitch}."
+            )
+        if self.fill is not None and not 0 < self.fill <= 1:
+            raise SamplingError(f"A fill must be above 0 and at most 1, not {self.fill}.")
+
+    @property
+    def coordinates(self) -> np.ndarray:
+        return self.centre + (np.arange(self.size) - (self.size - 1) / 2) * self.pitch
+
+    @property
+    def width(self) -> float:
+        return self.size * self.pitch
+
+    @property
+    def edges(self) -> tuple[float, float]:
+        return self.centre - self.width / 2, self.centre + self.width / 2
+
+    @property
+    def sample_width(self) -> float:
+        """The length that one value stands for."""
+        return self.pitch * (self.fill or 1.0)
+
+    @property
+    def nyquist(self) -> float:
+        """The highest spatial frequency that point samples hold, in cycles per metre."""
+        return 0.5 / self.pitch
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Two axes. Arrays on a grid end in `(y, x)`."""
+
+    y: Axis
+    x: Axis
+
+    def __post_init__(self) -> None:
+        if self.y.size * self.x.size > MAX_SAMPLES:
+            raise SamplingError(
+                f"A grid of {self.y.size} × {self.x.size} is past the limit of "
+                f"{MAX_SAMPLES} samples. Use a smaller window or a larger pitch."
+            )
+
+    @classmethod
+    def square(cls, size: int, pitch: float, fill: float | None = None) -> "Grid":
+        axis = Axis(size, pitch, fill=fill)
+        return cls(axis, axis)
+
+    def __getitem__(self, direction: Direction) -> Axis:
+        return self.y if direction == "y" else self.x
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.y.size, self.x.size
+
+    @property
+    def sample_area(self) -> float:
+        return self.y.sample_width * self.x.sample_width
+
+    @property
+    def coordinates(self) -> tuple[np.ndarray, np.ndarray]:
+        """A column of y and a row of x, which broadcast to the grid's shape."""
+        return self.y.coordinates[:, None], self.x.coordinates[None, :]
+
+
+def round_size(count: float) -> int:
+    """Round up to 1 to 8, then to four sizes an octave, so that similar plans share shapes."""
+    whole = max(1, int(np.ceil(count - 1e-6)))
+    step = 2 ** max(0, whole.bit_length() - 3)
+    return -(-whole // step) * step

@@ -1,0 +1,95 @@
+"""Free space, lenses and prisms: the elements that act on each axis by a ray matrix."""
+
+import equinox as eqx
+import numpy as np
+
+from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.optics.element import Element, Gap
+from counterlight.optics.grid import Direction
+from counterlight.optics.plates import PhasePlate
+from counterlight.optics.rays import Rays
+
+
+class FreeSpace(Gap):
+    """Fresnel propagation over `distance`, which may be zero or negative."""
+
+    distance: Scalar
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.travel(self.distance)
+
+
+class Tilt(Element):
+    """A prism or steering mirror: t = exp(ik (θx x + θy y)), with the angles in radians."""
+
+    x: Scalar = eqx.field(default=0.0, kw_only=True)
+    y: Scalar = eqx.field(default=0.0, kw_only=True)
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.steer(getattr(self, direction))
+
+
+class CurvedMirror(Element):
+    """A mirror of `curvature` 1/R, unfolded. It focuses when that is positive, and may be flat."""
+
+    curvature: Scalar
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.focus(2 * self.curvature, 0.0)
+
+
+class Lens(Element):
+    """A thin spherical lens: t = exp(−ik r² / 2f) about `centre`, which is (y, x).
+
+    `tilt` leans the lens in the x–z plane, and it becomes astigmatic by Coddington's equations
+    for a glass of index `index`.
+    """
+
+    focal_length: Scalar
+    centre: tuple[Scalar, Scalar] = eqx.field(default=(0.0, 0.0), kw_only=True)
+    tilt: Scalar = eqx.field(default=0.0, kw_only=True)
+    index: float = eqx.field(default=1.5, kw_only=True, static=True)
+
+    def power(self, direction: Direction) -> Scalar:
+        return self._obliquity(tangential=direction == "x") / self.focal_length
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.focus(self.power(direction), self.centre[direction == "x"])
+
+    def _obliquity(self, tangential: bool) -> Scalar:
+        cosine = namespace(self.tilt).cos(self.tilt)
+        sagittal = ((self.index**2 - 1 + cosine**2) ** 0.5 - cosine) / (self.index - 1)
+        return sagittal / cosine**2 if tangential else sagittal
+
+
+class CylindricalLens(Lens):
+    """A thin lens that focuses along `direction` only, and leans that way when tilted.
+
+    `rotation` turns it about the optical axis, from x towards y. That couples the axes and costs
+    a two-dimensional plane, so leave it at `None` for a lens that is square to them.
+    """
+
+    direction: Direction = eqx.field(static=True, default="x")
+    rotation: Scalar | None = eqx.field(default=None, kw_only=True)
+
+    def power(self, direction: Direction) -> Scalar:
+        along = 1.0 if self.rotation is None else namespace(self).cos(self.rotation) ** 2
+        share = along if direction == self.direction else 1 - along
+        return share * self._obliquity(tangential=True) / self.focal_length
+
+    def parts(self) -> tuple[Element, ...]:
+        if self.rotation is None:
+            return (self,)
+        sign = 1 if self.direction == "x" else -1
+        twist = sign * namespace(self).sin(2 * self.rotation) / 2
+        return _Twist(twist * (self.power("x") + self.power("y")), self.centre), self
+
+
+class _Twist(PhasePlate):
+    """The xy term of a rotated cylindrical lens."""
+
+    power: Scalar
+    centre: tuple[Scalar, Scalar]
+
+    def phase(self, y: Values, x: Values, wavelength: float) -> Values:
+        return -2 * np.pi / wavelength * self.power * (y - self.centre[0]) * (x - self.centre[1])

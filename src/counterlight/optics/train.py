@@ -1,0 +1,88 @@
+"""Trains of elements, and the elements that only mark or tap a plane."""
+
+from collections.abc import Iterable
+
+import equinox as eqx
+
+from counterlight.errors import SamplingError
+from counterlight.optics.arrays import Scalar
+from counterlight.optics.element import Element
+
+
+class Plane(Element):
+    """Does nothing but name a plane: `Plane(name="focus")`."""
+
+
+class Attenuator(Element):
+    """Multiplies the amplitude by `factor`, which may be complex."""
+
+    factor: Scalar
+
+    def amplitude(self) -> Scalar:
+        return self.factor
+
+
+class Train(Element):
+    """Elements in the order that forward light meets them. A train is an element too."""
+
+    elements: tuple[Element, ...]
+
+    def __init__(self, elements: Iterable[Element] = (), name: str = "") -> None:
+        self.elements = tuple(elements)
+        self.name = name
+
+    def parts(self) -> tuple[Element, ...]:
+        inner = tuple(part for element in self.elements for part in element.parts())
+        return (*inner, Plane(name=self.name)) if self.name else inner
+
+    @property
+    def planes(self) -> tuple[str, ...]:
+        """The names of the planes, in the forward order."""
+        return tuple(part.name for part in self.parts() if part.name)
+
+    def __getitem__(self, name: str) -> Element:
+        """The element called `name`, at any depth."""
+        self.require(name)
+        holder = next(e for e in self.elements if name in Train([e]).planes)
+        return holder[name] if isinstance(holder, Train) and holder.name != name else holder
+
+    def replace(self, name: str, *elements: Element) -> "Train":
+        """A copy with `elements` in place of the one called `name`."""
+        self.require(name)
+
+        def swap(element: Element) -> Element:
+            if element.name == name:
+                return elements[0] if len(elements) == 1 else Train(elements)
+            if isinstance(element, Train) and name in element.planes:
+                return element.replace(name, *elements)
+            return element
+
+        return Train(map(swap, self.elements), self.name)
+
+    def insert(self, element: Element, *, after: str) -> "Train":
+        """A copy with `element` just behind the plane called `after`."""
+        return self.replace(after, self[after], element)
+
+    def require(self, name: str) -> None:
+        """Refuse a name that no plane has, or that several have."""
+        if (count := self.planes.count(name)) != 1:
+            raise SamplingError(
+                f"{count or 'No'} planes are named {name!r}, and one must be. "
+                f"The planes are: {', '.join(self.planes) or 'all unnamed'}."
+            )
+
+
+class BeamSplitter(Element):
+    """Reflects the share `reflectance` of the power into `arm`, from either direction.
+
+    The field at a splitter's name is the reflected one, at the end of the arm.
+    """
+
+    reflectance: Scalar
+    arm: Train = eqx.field(default_factory=Train)
+
+    def amplitude(self) -> Scalar:
+        return (1 - self.reflectance) ** 0.5
+
+    def reflected(self) -> tuple[Element, ...]:
+        return Attenuator(1j * self.reflectance**0.5), *self.arm.parts()
