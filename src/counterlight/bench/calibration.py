@@ -1,0 +1,126 @@
+"""Calibration as a lab does it: with the cell out, from camera frames and a power meter.
+
+Frames are averaged until their noise is gone, so a calibration does not depend on the seed.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from counterlight.bench.corrections import Corrections, measure_corrections
+from counterlight.bench.detector import bin_power, phasor
+from counterlight.bench.optics import CAMERAS, BenchOptics, BenchPlan
+from counterlight.optics.arrays import Values, squared_modulus
+
+_MATRICES, _VECTORS = 6, 4
+_PLANCK_TIMES_C = 1.98644586e-25
+_WELL_USED = 0.9
+
+NOMINAL_PROBE = 0.02
+"""The probe is launched and read at this relative power when it is taken as vanishingly weak."""
+
+
+class Readout(NamedTuple):
+    """One camera's references, its exposure, and the line from √electrons to a neuron's value."""
+
+    reference: Values
+    electrons_per_watt: float
+    offset: Values
+    gain: Values
+
+
+class Calibration(NamedTuple):
+    corrections: Corrections
+    pump_amplitude: float  # On the DMD, in √(W/m²).
+    probe_amplitude: float
+    readouts: dict[str, Readout]
+    readouts_without_cell: dict[str, Readout]
+
+
+def peaks(layers: tuple[int, ...]) -> dict[str, float]:
+    """The largest value that each camera is set up for.
+
+    a1 and δ1 can reach their full scale. Hidden neurons are taken to add up in z2 as independent
+    full-scale values do.
+    """
+    inputs, hidden, outputs = layers
+    return {"a1": inputs, "z2": inputs * hidden**0.5, "delta1": outputs}
+
+
+def peak_in_use(layers: tuple[int, ...]) -> float:
+    """The largest |z1| that training is expected to use: a full bias, and inputs of one half."""
+    return (layers[0] + 1) / 2
+
+
+def calibrate(
+    plan: BenchPlan, optics: BenchOptics, bare_plan: BenchPlan, bare: BenchOptics
+) -> Calibration:
+    """Calibrate `optics`. `bare` is the same bench with the cell taken out."""
+    settings, layers = plan.settings, plan.settings.network.layers
+    areas = {name: bare_plan.areas(name) for name in CAMERAS}
+    corrections = measure_corrections(settings, bare, areas)
+
+    rng = np.random.default_rng(0)
+    first, second = (rng.uniform(-1, 1, (_MATRICES, 1, layers[n + 1], layers[n])) for n in (0, 1))
+    inputs = rng.uniform(0, 1, (_MATRICES, _VECTORS, layers[0]))
+    errors = rng.uniform(-1, 1, (_MATRICES, _VECTORS, layers[2]))
+    hidden = (first * inputs[..., None, :]).sum(axis=-1)
+    theory = {
+        "a1": hidden,
+        "z2": (second * hidden[..., None, :]).sum(axis=-1),
+        "delta1": (second * errors[..., None]).sum(axis=-2),
+    }
+    commands = corrections.commands((first, second))
+    optics, bare = (each.showing(commands, corrections.pistons) for each in (optics, bare))
+
+    def metered(field: Values, place: int, values: Values) -> float:
+        area = plan.main.samplings[place].grid.sample_area
+        return squared_modulus(field).sum() * area / (values**2).sum()
+
+    links, drive = optics.train.links, settings.laser.drive
+    pump = np.sqrt(drive / metered(links[0].forward(optics.pump(inputs, 1.0)), 0, hidden))
+    wanted = (
+        (settings.probe.power or NOMINAL_PROBE) * drive * (peak_in_use(layers) / layers[2]) ** 2
+    )
+    probe = np.sqrt(
+        wanted / metered(links[-1].backward(optics.probe(errors, 1.0)), -1, theory["delta1"])
+    )
+
+    def fields(optics: BenchOptics) -> dict[str, Values]:
+        forward = optics.train.forward(optics.pump(inputs, pump))
+        backward = optics.train.backward(optics.probe(errors, probe), forward)
+        return {
+            name: optics.at_camera(name, backward if name == "delta1" else forward)
+            for name in CAMERAS
+        }
+
+    without, within = fields(bare), fields(optics)
+    bare_readouts, readouts = {}, {}
+    for name, peak in peaks(layers).items():
+        readout = bare_readouts[name] = _readout(
+            plan, without[name], areas[name], theory[name], peak
+        )
+        # The cell shifts the phase, so the references are locked again once it is in.
+        shift = phasor(within[name], plan.areas(name)) * phasor(without[name], areas[name]).conj()
+        turn = np.exp(1j * np.angle(shift.sum(axis=(0, 1))))
+        readouts[name] = readout._replace(reference=readout.reference * turn)
+    return Calibration(corrections, pump, probe, readouts, bare_readouts)
+
+
+def _readout(plan: BenchPlan, field: Values, areas: Values, theory: Values, peak: float) -> Readout:
+    camera = plan.settings.camera
+
+    def slope(measured: Values) -> Values:
+        return (measured * theory).sum(axis=(0, 1)) / (theory**2).sum(axis=(0, 1))
+
+    unit = slope(phasor(field, areas))
+    reference = camera.reference * peak * unit
+    dark = bin_power(reference[:, None], areas)
+    photon = _PLANCK_TIMES_C / plan.settings.laser.wavelength
+    electrons_per_watt = camera.exposure * camera.efficiency / photon
+    if camera.full_well is not None:
+        brightest = dark.max() * (1 + 1 / camera.reference) ** 2
+        electrons_per_watt = min(electrons_per_watt, _WELL_USED * camera.full_well / brightest)
+    offset = np.sqrt(dark * electrons_per_watt)
+    roots = np.sqrt(bin_power(field + reference[:, None], areas) * electrons_per_watt)
+    return Readout(reference, electrons_per_watt, offset, 1 / slope(roots - offset))

@@ -1,0 +1,96 @@
+"""Per-weight corrections: a wavefront map and a table of commands."""
+
+from collections.abc import Callable, Sequence
+
+import equinox as eqx
+import numpy as np
+
+from counterlight.bench.detector import phasor
+from counterlight.bench.optics import BenchOptics
+from counterlight.errors import SettingsError
+from counterlight.optics.arrays import Values, namespace, straight_through
+from counterlight.settings.model import Settings
+
+_KNOTS = np.linspace(-1, 1, 17)
+
+
+class Corrections(eqx.Module):
+    """For each weight of each layer: a phase in radians, and the command for every level."""
+
+    pistons: tuple[Values, ...]
+    tables: tuple[Values, ...]
+
+    def commands(self, weights: Sequence[Values]) -> list[Values]:
+        """Round weights to their levels and look them up. Gradients follow the table's slope."""
+        return [_look_up(*pair) for pair in zip(self.tables, weights, strict=True)]
+
+
+def _look_up(table: Values, weights: Values) -> Values:
+    xp, top = namespace(table, weights), table.shape[-1] - 1
+    place = (weights + 1) * (top / 2)
+    level = xp.clip(xp.round(place), 0, top)
+    chosen = level[..., None] == np.arange(top + 1)
+    command = (chosen * table).sum(axis=-1)
+    if xp is np:
+        return command
+    slope = (chosen * xp.gradient(table, axis=-1)).sum(axis=-1)
+    return straight_through(slope * place, command)
+
+
+def measure_corrections(
+    settings: Settings, optics: BenchOptics, areas: dict[str, Values]
+) -> Corrections:
+    """Light one input at a time, with the cell out, and watch the layer's camera."""
+    inputs, hidden, outputs = settings.network.layers
+    blank = np.zeros((outputs, hidden))
+
+    def responses(
+        camera: str, commands: list[Values], pistons: list[Values], lit: Values
+    ) -> Values:
+        """Indexed [command, output, input]. The last frame is dark, to remove leaked light."""
+        shown = optics.showing(commands, pistons)
+        seen = phasor(
+            shown.at_camera(camera, shown.train.forward(shown.pump(lit, 1.0))), areas[camera]
+        )
+        return (seen[:, :-1] - seen[:, -1:]).swapaxes(1, 2)
+
+    def first_layer(commands: Values, pistons: Values) -> Values:
+        return responses("a1", [commands, blank], [pistons, blank], np.eye(inputs + 1, inputs))
+
+    first = _correct(settings, first_layer, (hidden, inputs))
+    one_row = _look_up(first[1], np.eye(hidden + 1, hidden)[:, :, None] * np.ones(inputs))
+
+    def second_layer(commands: Values, pistons: Values) -> Values:
+        return responses(
+            "z2", [one_row[None], commands], [first[0], pistons], np.ones((1, 1, inputs))
+        )
+
+    second = _correct(settings, second_layer, (outputs, hidden))
+    return Corrections((first[0], second[0]), (first[1], second[1]))
+
+
+def _correct(
+    settings: Settings, measure: Callable[[Values, Values], Values], shape: tuple[int, int]
+) -> tuple[Values, Values]:
+    levels = np.linspace(-1, 1, 2**settings.hologram.weight_bits - 1)
+    pistons, table = np.zeros(shape), levels * np.ones((*shape, 1))
+
+    def sweep(commands: np.ndarray) -> Values:
+        return measure(commands[:, None, None, None] * np.ones(shape), pistons)
+
+    if settings.calibration.wavefront:
+        slopes = -np.diff(sweep(np.array([0.5, -0.5])), axis=0)[0]
+        pistons = -np.angle(slopes * slopes.sum(axis=1, keepdims=True).conj())
+    if settings.calibration.table:
+        curves = sweep(_KNOTS)
+        slopes = (curves * _KNOTS[:, None, None]).sum(axis=0)
+        curves = (curves * np.exp(-1j * np.angle(slopes.sum(axis=1, keepdims=True)))).real
+        # Every weight gets the range of the weakest, unless that one is all but dead.
+        reach = np.minimum(curves.max(axis=0), -curves.min(axis=0))
+        full_scale = max(reach.min(), reach.max() / 4)
+        if not full_scale > 0:
+            raise SettingsError("No light reaches a camera. Check the bench's alignment settings.")
+        for index in np.ndindex(shape):
+            rising = np.maximum.accumulate(curves[:, *index])
+            table[index] = np.interp(full_scale * levels, rising, _KNOTS)
+    return pistons, table

@@ -1,0 +1,47 @@
+"""The rubidium cell that the settings describe."""
+
+from counterlight.errors import SettingsError
+from counterlight.media import rubidium
+from counterlight.media.cell import SlicedCell, ThinCell
+from counterlight.media.lines import Doppler, Homogeneous, Line, VelocityResolved
+from counterlight.optics.arrays import Scalar
+from counterlight.settings.model import Settings
+
+_PAPER_TEMPERATURE = 343.15
+_DEEPEST = 100
+
+
+def peak_depth(settings: Settings) -> Scalar:
+    """The weak-beam optical depth at the line's Doppler peak."""
+    cell = settings.cell
+    if cell.temperature is None:
+        return cell.optical_depth
+    peak = rubidium.LINES[cell.line].peak
+    depth = rubidium.absorption(peak, cell.temperature, cell.rb85).real * cell.length
+    if isinstance(depth, float) and depth > _DEEPEST:
+        raise SettingsError(
+            f"cell.temperature = {cell.temperature - 273.15:.4g} degC gives an optical depth of "
+            f"{depth:.0f}, past the limit of {_DEEPEST}. Use a cooler or shorter cell."
+        )
+    return depth
+
+
+def rubidium_cell(settings: Settings) -> ThinCell:
+    cell = settings.cell
+    temperature = _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
+    line: Line = Homogeneous()
+    if cell.detuning is not None:
+        line = VelocityResolved.of_rubidium(cell.line, cell.detuning, temperature, cell.rb85)
+    elif (cell.model, cell.broadening) == ("sliced", "doppler"):
+        line = Doppler()
+    speed = rubidium.thermal_speed(temperature, rubidium.LINES[cell.line].isotope)
+    options = {
+        "saturation_irradiance": cell.saturation_irradiance,
+        "line": line,
+        "transport": None if cell.memory is None else speed * cell.memory,
+        "unabsorbed": settings.probe.unabsorbed,
+        "name": "cell",
+    }
+    if cell.model == "thin":
+        return ThinCell(peak_depth(settings), **options)
+    return SlicedCell(peak_depth(settings), cell.length, **options)

@@ -1,0 +1,1 @@
+"""The pixelated devices of the bench: micromirrors, liquid-crystal modulators and cameras."""

@@ -1,0 +1,26 @@
+"""A camera whose binned pixels each watch one neuron."""
+
+import equinox as eqx
+
+from counterlight.optics.arrays import Scalar, Values, namespace, quantise
+
+
+class Sensor(eqx.Module):
+    """Turns electrons into a reading, also in electrons. The defaults are perfect.
+
+    Shot noise is taken as Gaussian, which holds because the reference lights every pixel.
+    """
+
+    shot_noise: bool = eqx.field(static=True, default=False)
+    read_noise: Scalar = 0.0
+    full_well: Scalar | None = None
+    bits: int | None = eqx.field(static=True, default=None)
+
+    def read(self, electrons: Values, normal: Values) -> Values:
+        """`normal` holds one standard normal draw for each pixel."""
+        xp = namespace(self, electrons, normal)
+        spread = xp.sqrt(self.shot_noise * electrons + self.read_noise**2 + 1e-30)
+        reading = xp.clip(electrons + spread * normal, 0, self.full_well)
+        if self.bits is None or self.full_well is None:
+            return reading
+        return quantise(reading, self.full_well / (2**self.bits - 1))

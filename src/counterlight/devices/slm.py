@@ -1,0 +1,114 @@
+"""A phase-only modulator that shows a matrix as blocks of diagonal grating."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import equinox as eqx
+import numpy as np
+
+from counterlight.devices.holograms import Form, hologram
+from counterlight.devices.liquid_crystal import LiquidCrystal
+from counterlight.optics.arrays import Scalar, Values, matmul, namespace
+from counterlight.optics.element import Modulator, Window
+from counterlight.optics.grid import Axis, Direction
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """`count` blocks along one axis, centred, with `guard` blank pixels on each side.
+
+    `spacing` and `length` are in pixels. A pixel belongs to the block that holds its centre.
+    """
+
+    count: int
+    spacing: float
+    length: float
+    guard: int
+
+    @property
+    def size(self) -> int:
+        return round(self.count * self.spacing) + 2 * self.guard
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """Each pixel's block, or `count` for a blank pixel."""
+        place = (np.arange(self.size) + 0.5 - self.size / 2) / self.spacing + self.count / 2
+        block = np.floor(place).astype(int)
+        inside = np.abs(place - block - 0.5) * self.spacing <= self.length / 2
+        return np.where(inside & (block >= 0) & (block < self.count), block, self.count)
+
+    def kinds(self, neighbours: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct pixels, as their block or their three nearest blocks, and each one's kind."""
+        padded = np.pad(self.owners, 1, mode="edge")
+        nearest = np.stack([padded[:-2], self.owners, padded[2:]], axis=1)
+        return np.unique(nearest if neighbours else self.owners, axis=0, return_inverse=True)
+
+
+class GratingModulator(Modulator):
+    """Block (i, j) sends `amplitudes[i, j]`, from −1 to 1, into the grating's first order.
+
+    The optical axis is folded to follow that order. The other orders still leave the panel, and
+    a later stop must block them. Nothing leaves from outside the blocks and their guard band.
+
+    Inside a block the pattern repeats every `period` pixels along the diagonal, so it is exactly
+    a sum of `period` harmonics, each a function of y times a function of x.
+    """
+
+    amplitudes: Values
+    rows: Blocks = eqx.field(static=True)
+    columns: Blocks = eqx.field(static=True)
+    pitch: float = eqx.field(static=True, default=10.4e-6)
+    period: int = eqx.field(static=True, default=10)
+    form: Form = eqx.field(static=True, default="centred")
+    panel: LiquidCrystal = eqx.field(default_factory=LiquidCrystal)
+
+    def pixels(self, direction: Direction) -> Axis:
+        return Axis(self._blocks(direction).size, self.pitch, fill=1.0)
+
+    def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
+        return 1 / (self.period * self.pitch)
+
+    def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
+        distinct, kind = self._blocks(direction).kinds(self.panel.fringing is not None)
+        harmonic = np.arange(self.period)[:, None, None]
+        waves = np.exp(2j * np.pi / self.period * (harmonic * pixel - position / self.pitch))
+        return waves * (kind[pixel] == np.arange(len(distinct))[:, None])
+
+    def coefficients(self) -> Values:
+        return self.coefficients_for(self.amplitudes)
+
+    def coefficients_for(
+        self, amplitudes: Values, pistons: Values = 0.0, flicker: Scalar = 0.0
+    ) -> Values:
+        """Coefficients for other amplitudes, with a wavefront correction in radians per block."""
+        xp = namespace(self, amplitudes, pistons, flicker)
+        blank = [(0, 0)] * (amplitudes.ndim - 2) + [(0, 1), (0, 1)]
+        wanted = hologram(xp.pad(amplitudes, blank), self.period, self.form)
+        wanted = wanted + xp.pad(pistons + xp.zeros_like(amplitudes), blank)[..., None]
+        fringing = self.panel.fringing is not None
+        rows, columns = self.rows.kinds(fringing)[0], self.columns.kinds(fringing)[0]
+        if fringing:
+            rows, columns = rows[:, None, None, :, None], columns[:, None, None, :]
+        else:
+            rows, columns = rows[:, None, None], columns[:, None]
+        phases = self.panel.phases(wanted, flicker)[..., rows, columns, self._places()]
+        return xp.moveaxis(self._harmonics(phases), -1, -3)
+
+    def first_order(self, amplitudes: Values, flicker: Scalar = 0.0) -> Values:
+        """The field in the first order of a wide area that shows each amplitude."""
+        phases = self.panel.phases(hologram(amplitudes, self.period, self.form), flicker)
+        return self._harmonics(phases[..., self._places()])[..., 1] * np.sinc(1 / self.period) ** 2
+
+    def _blocks(self, direction: Direction) -> Blocks:
+        return self.rows if direction == "y" else self.columns
+
+    def _places(self) -> np.ndarray:
+        """Each pixel's place in the period; with fringing, those of the 3 × 3 pixels round it."""
+        places = np.arange(self.period)
+        if self.panel.fringing is None:
+            return places
+        return (places[:, None, None] + np.add.outer([-1, 0, 1], [-1, 0, 1])) % self.period
+
+    def _harmonics(self, phases: Values) -> Values:
+        pixels = self.panel.transmission(phases, 1 / self.period)
+        return matmul(pixels, np.fft.fft(np.eye(self.period), norm="forward"))

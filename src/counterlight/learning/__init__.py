@@ -1,0 +1,1 @@
+"""Data sets, gradient methods and the training loop."""

@@ -1,0 +1,39 @@
+"""Eq. 5 of the paper, fitted to a bench's measured activation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from counterlight.optics.arrays import Scalar, Values, namespace
+
+
+class Activation(NamedTuple):
+    """g(z) = gain · z · exp(−(α₀/2) / (1 + (z/scale)²)), where z = `scale` saturates the cell."""
+
+    optical_depth: Scalar
+    scale: Scalar
+    gain: Scalar
+
+    def __call__(self, z: Values) -> Values:
+        return z * self.transmission(z)
+
+    def transmission(self, z: Values) -> Values:
+        """The exponential factor of Eqs. 5 and 6, which is what a weak probe sees."""
+        exponent = -self.optical_depth / 2 / (1 + (z / self.scale) ** 2)
+        return self.gain * namespace(exponent).exp(exponent)
+
+    def derivative(self, z: Values) -> Values:
+        """g′(z), Eq. 6."""
+        saturation = (z / self.scale) ** 2
+        return (1 + self.optical_depth * saturation / (1 + saturation) ** 2) * self.transmission(z)
+
+    @classmethod
+    def fit(cls, z: np.ndarray, measured: np.ndarray) -> "Activation":
+        from scipy.optimize import least_squares  # Slow to import, and optical training never fits.
+
+        def residuals(values: np.ndarray) -> np.ndarray:
+            return (cls(*values)(z) - measured).ravel()
+
+        limits = [0, 1e-3, 0], [200, 100, 10]
+        fits = [least_squares(residuals, [5, scale, 0.8], bounds=limits) for scale in (0.1, 0.5, 2)]
+        return cls(*min(fits, key=lambda fit: fit.cost).x)

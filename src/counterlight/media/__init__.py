@@ -1,0 +1,1 @@
+"""Saturable media and the rubidium that they are made of."""

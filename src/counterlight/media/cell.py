@@ -1,0 +1,125 @@
+"""Saturable absorbers, in real watts."""
+
+from collections.abc import Callable
+from math import ceil, sqrt
+from typing import ClassVar
+
+import equinox as eqx
+import numpy as np
+
+from counterlight.engine.quadrature import gauss_points
+from counterlight.media.lines import Doppler, Homogeneous, Line
+from counterlight.media.slices import Slices
+from counterlight.optics.arrays import Scalar, Values, matmul, namespace
+from counterlight.optics.element import Element, Reach, Sampling, Slab
+from counterlight.optics.grid import DIRECTIONS, Axis, Direction, Grid, round_size
+from counterlight.optics.paraxial import FreeSpace
+from counterlight.optics.rays import Rays
+
+_USUAL_TOLERANCE = 5e-3
+
+
+class ThinCell(Slab):
+    """Eq. 5 of the paper at every point: t = exp(−(α₀/2) / (1 + I/Iₛ)), with no diffraction.
+
+    `transport` is the mean distance that an atom moves along each axis while it stays saturated.
+    `unabsorbed` is the share of a backward beam's power that is off resonance and passes freely.
+    """
+
+    nonlinear: ClassVar[bool] = True
+
+    optical_depth: Scalar
+    saturation_irradiance: Scalar = eqx.field(default=16.69, kw_only=True)
+    line: Line = eqx.field(default_factory=Homogeneous, kw_only=True)
+    transport: Scalar | None = eqx.field(default=None, kw_only=True)
+    unabsorbed: Scalar | None = eqx.field(default=None, kw_only=True)
+
+    def fringes(self, tolerance: float) -> float:
+        # Faint fringes do not saturate, so the cell itself dims what a window would cut off.
+        surviving = np.exp(-self.optical_depth / 2 * np.real(self.line.absorption(0.0, 0.0)))
+        return max(FR * sqrt(_USUAL_TOLERANCE / tolerance), 0.1 * surviving / tolerance)
+
+    def sampling(
+        self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
+    ) -> Sampling:
+        # Saturation makes harmonics of the beam's band, which the pitch must leave room for.
+        oversampling = OV * (_USUAL_TOLERANCE / tolerance) ** 0.25
+
+        def axis(reach: Reach) -> Axis:
+            low, high = reach.interval
+            size = round_size(2 * reach.band * max(oversampling, 1) * (high - low))
+            pitch = (high - low) / (size * refinement)
+            return Axis(size * refinement * (1 + refinement) // 2, pitch, (low + high) / 2)
+
+        band = max(reach[direction].band for direction in DIRECTIONS)
+        slices = self._slices(band, wavelength, tolerance, refinement)
+        return Sampling(Grid(axis(reach["y"]), axis(reach["x"])), slices)
+
+    def bind(self, sampling: Sampling, wavelength: float) -> Slices:
+        return Slices(
+            self.line,
+            self.optical_depth / sampling.slices,
+            1 / self.saturation_irradiance,
+            self._diffraction(sampling, wavelength, 1),
+            None if self.transport is None else _filters(sampling.grid, self._wandering),
+            self.unabsorbed,
+            self._diffraction(sampling, wavelength, sampling.slices - 1),
+            sampling.slices,
+        )
+
+    def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
+        return 1
+
+    def _diffraction(
+        self, sampling: Sampling, wavelength: float, steps: int
+    ) -> tuple[Values, Values] | None:
+        return None
+
+    def _wandering(self, frequency: np.ndarray) -> Values:
+        """Maxwellian velocities, flown for exponentially distributed times."""
+        times, weights = np.polynomial.laguerre.laggauss(32)
+        flight = 2 * np.pi * frequency[:, None] * self.transport * times
+        return matmul(namespace(flight).exp(-(flight**2) / 2), weights)
+
+
+class SlicedCell(ThinCell):
+    """A cell of real `length`, in which the beam diffracts and is depleted as it goes."""
+
+    length: Scalar
+    line: Line = eqx.field(default_factory=Doppler, kw_only=True)
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.travel(self.length)
+
+    def inset(self, sampling: Sampling) -> tuple[Element, ...]:
+        return (FreeSpace(self.length / (2 * sampling.slices)),)
+
+    def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
+        # The split-step error is second order, in each slice's depth and in its diffraction.
+        depth = self.optical_depth * abs(self.line.absorption(0.0, 0.0))
+        phase = np.pi * wavelength * band**2 * self.length
+        count = SL * sqrt(depth * (depth + phase) * _USUAL_TOLERANCE / tolerance)
+        return refinement * round_size(max(2, ceil(count)))
+
+    def _diffraction(
+        self, sampling: Sampling, wavelength: float, steps: int
+    ) -> tuple[Values, Values] | None:
+        distance = self.length * steps / sampling.slices
+        xp = namespace(distance)
+        return _filters(sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2))
+
+
+def _filters(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> tuple[Values, Values]:
+    """An even transfer function as a matrix on each axis. Light that leaves does not wrap round."""
+
+    def matrix(axis: Axis) -> Values:
+        frequencies, weights = gauss_points(0.0, axis.nyquist, 2 * axis.size + 32)
+        lags = np.arange(axis.size)
+        waves = np.cos(2 * np.pi * axis.pitch * lags[:, None] * frequencies)
+        kernel = matmul(waves, 2 * axis.pitch * weights * transfer(frequencies))
+        return kernel[np.abs(lags[:, None] - lags)]
+
+    return matrix(grid.y), matrix(grid.x)
+
+
+FR, OV, SL = 1.5, 1.6, 0.6

@@ -1,0 +1,1 @@
+"""Settings with units, presets and experiment files. Nothing here imports JAX."""

@@ -1,0 +1,43 @@
+"""Named starting points. Each lists what differs from `clean`, with where the value comes from."""
+
+from typing import Any
+
+from counterlight.settings.section import ASSUMED, LAB_CODE, PAPER
+
+_DLP6500 = "from mcSIM's model of the DLP6500"
+_SLM = {
+    "grey_levels": (1024, LAB_CODE),
+    "fill": (0.92, ASSUMED),
+    "fringing": (1.087, "assumed, from hologradpy's fit to a Hamamatsu SLM"),
+    "stroke": (0.98, ASSUMED),
+    "nonlinearity": (0.05, ASSUMED),
+    "curvature": ("0.01 1/m", ASSUMED),
+    "flicker": (0.005, ASSUMED),
+    "reflection": (0.01, ASSUMED),
+}
+
+PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
+    "clean": {},
+    "paper": {
+        "laser.power_noise": (0.012, "fitted to the paper's MVM-1 SNR of 14.9"),
+        "dmd.fill": (0.92, _DLP6500),
+        "dmd.tilt": ("12 deg", _DLP6500),
+        "dmd.incidence": ("24 deg", ASSUMED),
+        "dmd.contrast": (2000, ASSUMED),
+        "dmd.beam_radius": ("10 mm", ASSUMED),
+        **{f"{slm}.{name}": entry for slm in ("slm1", "slm2") for name, entry in _SLM.items()},
+        "cell.memory": ("26.2 ns", "the excited state's lifetime, from the D2 linewidth"),
+        "cell.fluorescence": (1.0, "assumed: no quenching"),
+        "probe.power": (0.02, PAPER),
+        "probe.unabsorbed": (0.1, ASSUMED),
+        "probe.subtract": (True, PAPER),
+        "probe.shift_x": ("300 um", "fitted to the paper's MVM-2b SNR of 6.7"),
+        "camera.phase_drift": ("0.03 rad", ASSUMED),
+        "camera.shot_noise": (True, ASSUMED),
+        "camera.read_noise": (30, ASSUMED),
+        "camera.full_well": (360_000, "assumed: 10,000 electrons in each of 36 pixels"),
+        "camera.bits": (12, ASSUMED),
+    },
+}
+
+DEFAULT_PRESET = "paper"

@@ -1,0 +1,181 @@
+"""Every setting, with its unit, limits and origin. The defaults are the `clean` preset."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from counterlight.settings.section import (
+    ASSUMED,
+    LAB_CODE,
+    PAPER,
+    PERFECT,
+    Section,
+    aberration,
+    setting,
+)
+
+RUBIDIUM = "rubidium D2 data (ElecSus, ARC)"
+_SHIFT = {"ge": -5e-3, "le": 5e-3}
+_DEFOCUS = {"ge": -0.1, "le": 0.1}
+_LEAN = {"ge": -0.5, "le": 0.5}
+
+
+# fmt: off
+class Network(Section):
+    layers: tuple[Annotated[int, Field(ge=1, le=1000)], ...] = setting((3, 5, 2), "", PAPER, "inputs with the bias, hidden neurons, outputs", min_length=3, max_length=3)
+
+
+class Training(Section):
+    dataset: Literal["rings", "xor", "arches"] = setting("rings", "", PAPER, "rings, xor or arches")
+    gradient: Literal["optical", "exact", "in-silico", "hybrid", "spsa", "dfa"] = setting("optical", "", PAPER, "optical, exact, in-silico, hybrid, spsa or dfa")
+    seed: int = setting(0, "", ASSUMED, "fixes the data, the first weights and the noise", ge=0, lt=2**32)
+    epochs: int | None = setting(None, "", ASSUMED, "by default, the data set's own", ge=1, le=10_000)
+    learning_rate: float | None = setting(None, "", ASSUMED, "by default, the data set's and method's own", gt=0, le=10)
+    optimiser: Literal["adam", "sgd", "rmsprop", "lion"] = setting("adam", "", PAPER, "adam, sgd, rmsprop or lion; Python takes any optax optimiser")
+    batch_size: int = setting(20, "", PAPER, "samples for each update", ge=1, le=2000)
+    training_points: int = setting(400, "", PAPER, "a multiple of the batch size", ge=1, le=100_000)
+    validation_points: int = setting(200, "", PAPER, "measured after each epoch", ge=1, le=100_000)
+    logit_gain: float = setting(8.0, "", ASSUMED, "multiplies z2 before the softmax", gt=0, le=1000)
+    initial_spread: float = setting(0.5, "", LAB_CODE, "the standard deviation of the first weights", gt=0, le=10)
+
+
+class Laser(Section):
+    wavelength: float = setting(780.2413e-9, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=2e-6)
+    drive: float = setting(30e-6, "uW", ASSUMED, "the power that a neuron with z1 = 1 brings to the cell", ge=1e-12, le=0.1)
+    power_noise: float = setting(0.0, "", PERFECT, "relative RMS from frame to frame", ge=0, le=0.2)
+
+
+class Dmd(Section):
+    pitch: float = setting(7.56e-6, "um", PAPER, "of the mirrors", ge=2e-6, le=50e-6)
+    mirrors: int = setting(128, "", PAPER, "columns of mirrors in a logical pixel", ge=2, le=1024)
+    columns: int = setting(1920, "", PAPER, "across the chip, which DMD-1 and DMD-2 share", ge=4, le=8192)
+    rows: int = setting(1080, "", PAPER, "down the chip", ge=4, le=8192)
+    fill: float = setting(1.0, "", PERFECT, "the mirrors' share of the area", ge=0.1, le=1)
+    tilt: float = setting(0.0, "deg", PERFECT, "of a mirror that is on, about its diagonal", ge=0, le=0.35)
+    incidence: float = setting(0.0, "deg", PERFECT, "of the laser, from the chip's normal", ge=0, le=0.8)
+    contrast: float | None = setting(None, "", PERFECT, "power from an on mirror over an off one", gt=1, le=1e12)
+    beam_radius: float | None = setting(None, "mm", PERFECT, "1/e² radius of the Gaussian illumination", ge=0.5e-3, le=1)
+    pupil: float = setting(1.5e-3, "mm", ASSUMED, "the square stop in the relay to SLM-1", ge=0.1e-3, le=20e-3)
+    shift_x: float = setting(0.0, "um", PERFECT, "of DMD-1's image on SLM-1", **_SHIFT)
+    shift_y: float = setting(0.0, "um", PERFECT, "of DMD-1's image on SLM-1", **_SHIFT)
+    magnification: float = setting(1.0, "", PAPER, "of that image; the blocks stay laid out for 1", ge=0.5, le=2)
+    aberration: dict[str, float] = aberration()
+
+
+class Hologram(Section):
+    pitch: float = setting(10.4e-6, "um", PAPER, "of both SLMs' pixels", ge=2e-6, le=50e-6)
+    columns: int = setting(1440, "", PAPER, "across an SLM", ge=4, le=8192)
+    rows: int = setting(1050, "", PAPER, "down an SLM", ge=4, le=8192)
+    period: int = setting(10, "", PAPER, "of the 45° grating, in pixels along each axis", ge=4, le=32, multiple_of=2)
+    form: Literal["centred", "lab"] = setting("centred", "", ASSUMED, "centred, or the lab's own formula")
+    weight_bits: int = setting(8, "", PAPER, "with the sign", ge=2, le=12)
+    row_height: int = setting(60, "", PAPER, "pixels: the paper's least, six periods", ge=4, le=1000)
+    row_spacing: int = setting(90, "", ASSUMED, "pixels from one neuron's row to the next", ge=4, le=1000)
+
+
+class Slm(Section):
+    grey_levels: int | None = setting(None, "", PERFECT, "over the whole stroke", ge=2, le=65536)
+    fill: float = setting(1.0, "", PERFECT, "the pixels' share of the area", ge=0.1, le=1)
+    fringing: float | None = setting(None, "", PERFECT, "the length, in pixels, over which phases blur", ge=0.01, le=2)
+    stroke: float = setting(1.0, "", PERFECT, "the full phase range, over 2π", ge=0.3, le=1.5)
+    nonlinearity: float = setting(0.0, "", PERFECT, "b in the response g + b g(1 − g)", ge=-1, le=1)
+    curvature: float = setting(0.0, "1/m", PERFECT, "of the backplane; positive focuses", ge=-1, le=1)
+    flicker: float = setting(0.0, "", PERFECT, "relative RMS of the stroke, from batch to batch", ge=0, le=0.2)
+    reflection: float = setting(0.0, "", PERFECT, "the share of power that is not modulated", ge=0, le=0.5)
+    aberration: dict[str, float] = aberration()
+
+
+class Iris(Section):
+    width: float = setting(1e-3, "mm", ASSUMED, "square, round the first order; ends on a row's second null", ge=0.05e-3, le=20e-3)
+    aberration: dict[str, float] = aberration()
+
+
+class Optics(Section):
+    imaging_focal_length: float = setting(0.2, "mm", ASSUMED, "of the 4f relays before and after each SLM", ge=0.02, le=2)
+    fan_focal_length: float = setting(0.88, "mm", "derived: the slit passes half the paper's zero order, read as amplitude", "of the lenses that sum and spread", ge=0.05, le=5)
+    fan_magnification: float = setting(0.2, "", "derived from the paper's 120 µm modes", "of the rows, from SLM to cell", ge=0.02, le=2)
+    relay_focal_length: float = setting(0.1, "mm", ASSUMED, "of the relays to the cell and the cameras", ge=0.02, le=2)
+    relay_aperture: float = setting(2.6e-3, "mm", ASSUMED, "square; passes the main lobe of a 60 µm slit", ge=0.2e-3, le=20e-3)
+
+
+class Cylinder(Section):
+    decentre: float = setting(0.0, "um", PERFECT, "along the axis that it focuses", **_SHIFT)
+    tilt: float = setting(0.0, "deg", PERFECT, "along that axis", **_LEAN)
+    defocus: float = setting(0.0, "mm", PERFECT, "downstream, along the beam", **_DEFOCUS)
+    rotation: float | None = setting(None, "mrad", PERFECT, "about the beam", ge=-0.2, le=0.2)
+    aberration: dict[str, float] = aberration()
+
+
+class Relay(Section):
+    decentre_x: float = setting(0.0, "um", PERFECT, "of the lens nearest the cell", **_SHIFT)
+    decentre_y: float = setting(0.0, "um", PERFECT, "of that lens", **_SHIFT)
+    tilt: float = setting(0.0, "deg", PERFECT, "of that lens, along x", **_LEAN)
+    defocus: float = setting(0.0, "mm", PERFECT, "of that lens, downstream", **_DEFOCUS)
+    aberration: dict[str, float] = aberration()
+
+
+class _Slit(Section):
+    decentre: float = setting(0.0, "um", PERFECT, "along x", **_SHIFT)
+    tilt: float = setting(0.0, "deg", PERFECT, "about its long side, which foreshortens it", **_LEAN)
+    defocus: float = setting(0.0, "mm", PERFECT, "downstream, along the beam", **_DEFOCUS)
+    aberration: dict[str, float] = aberration()
+
+
+class Slit(_Slit):
+    width: float = setting(60e-6, "um", PAPER, "sums the first layer", ge=1e-6, le=2e-3)
+
+
+class SecondSlit(_Slit):
+    width: float | None = setting(None, "um", ASSUMED, "sums the probe; by default, slit.width", ge=1e-6, le=2e-3)
+
+
+class Cell(Section):
+    model: Literal["sliced", "thin"] = setting("sliced", "", ASSUMED, "sliced, or thin (Eq. 5, which is homogeneous)")
+    broadening: Literal["doppler", "homogeneous"] = setting("doppler", "", ASSUMED, "doppler or homogeneous, for the sliced cell")
+    optical_depth: float | None = setting(8.6, "", PAPER, "for a weak beam at the line's Doppler peak", ge=0, le=100)
+    temperature: float | None = setting(None, "degC", PAPER, "derives the depth instead; otherwise atoms move as at 70 °C", ge=273.15, le=473.15)
+    length: float = setting(10e-3, "mm", "assumed: gives about the paper's depth at its 70 °C", "of the vapour", ge=1e-6, le=0.2)
+    line: Literal["87Rb F=2", "85Rb F=3", "85Rb F=2", "87Rb F=1"] = setting("85Rb F=3", "", ASSUMED, "87Rb F=2, 85Rb F=3, 85Rb F=2 or 87Rb F=1")
+    rb85: float = setting(0.7217, "", RUBIDIUM, "the share of rubidium-85", ge=0, le=1)
+    detuning: float | None = setting(None, "MHz", ASSUMED, "from the line's strongest transition; by default an ideal sub-Doppler lock", ge=-20e9, le=20e9)
+    saturation_irradiance: float = setting(16.69, "mW/cm^2", RUBIDIUM, "of the cycling transition", gt=0, le=1e12)
+    memory: float | None = setting(None, "ns", PERFECT, "how long a moving atom stays saturated", gt=0, le=10e-6)
+    fluorescence: float = setting(0.0, "", PERFECT, "photons emitted for each one absorbed", ge=0, le=1)
+    aberration: dict[str, float] = aberration()
+
+
+class Probe(Section):
+    power: float = setting(0.0, "", "the limit of a vanishingly weak probe", "its peak over the forward beam's; 0 is that limit", ge=0, le=10)
+    unabsorbed: float | None = setting(None, "", PERFECT, "the share that the cell cannot absorb", ge=0, le=1)
+    subtract: bool = setting(False, "", PERFECT, "subtract the pump-only and probe-only exposures")
+    iterations: int = setting(2, "", ASSUMED, "probe passes that make it consistent with the pump", ge=1, le=10)
+    blocked: bool = setting(False, "", PAPER, "a control: no light goes backwards")
+    shift_x: float = setting(0.0, "um", PERFECT, "of the probe on SLM-2", **_SHIFT)
+    shift_y: float = setting(0.0, "um", PERFECT, "of the probe on SLM-2", **_SHIFT)
+    tilt_x: float = setting(0.0, "mrad", PERFECT, "of the probe on SLM-2", ge=-2e-3, le=2e-3)
+    tilt_y: float = setting(0.0, "mrad", PERFECT, "of the probe on SLM-2", ge=-2e-3, le=2e-3)
+
+
+class Camera(Section):
+    pixel: float = setting(5e-6, "um", ASSUMED, "pitch", ge=0.5e-6, le=100e-6)
+    binning: int = setting(6, "", ASSUMED, "pixels along each side of a neuron's bin", ge=1, le=64)
+    reflectance: float = setting(0.1, "", ASSUMED, "of each beam splitter", gt=0, lt=1)
+    reference: float = setting(2.0, "", ASSUMED, "its amplitude over the peak signal's", ge=0.1, le=100)
+    phase_drift: float = setting(0.0, "rad", PERFECT, "RMS of the reference, from batch to batch", ge=0, le=3)
+    exposure: float = setting(100e-6, "us", ASSUMED, "the longest; it is shortened to fit the well", gt=0, le=10)
+    efficiency: float = setting(0.3, "", ASSUMED, "electrons for each photon", gt=0, le=1)
+    shot_noise: bool = setting(False, "", PERFECT, "on or off")
+    read_noise: float = setting(0.0, "", PERFECT, "RMS electrons for each bin", ge=0, le=1e6)
+    full_well: float | None = setting(None, "", PERFECT, "electrons in each bin", ge=100, le=1e12)
+    bits: int | None = setting(None, "", PERFECT, "of the converter, over the full well", ge=1, le=24)
+
+
+class Calibration(Section):
+    wavefront: bool = setting(True, "", LAB_CODE, "correct each weight's phase")
+    table: bool = setting(True, "", LAB_CODE, "correct each weight's size, by a table of commands")
+
+
+class Sampling(Section):
+    tolerance: float = setting(5e-3, "", ASSUMED, "the error that grids are planned for", ge=1e-5, le=0.1)
+    precision: Literal["complex64", "complex128"] = setting("complex64", "", ASSUMED, "complex64 or complex128")
+# fmt: on

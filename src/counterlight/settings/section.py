@@ -1,0 +1,69 @@
+"""The base of every group of settings: units, origins and strictness."""
+
+from math import isnan
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+from counterlight.errors import SettingsError
+from counterlight.settings.units import to_si
+from counterlight.zernike import zernike_mode
+
+PAPER = "from the paper"
+ASSUMED = "assumed"
+PERFECT = "a perfect device"
+LAB_CODE = "from the first author's code for the previous rig"
+
+
+def setting(default: Any, unit: str, origin: str, description: str, **limits: Any) -> Any:
+    """Declare a setting. `default` and `limits` are in SI; `unit` is the one it is shown in."""
+    extra: dict[str, Any] = {"unit": unit, "origin": origin}
+    return Field(default, description=description, json_schema_extra=extra, **limits)
+
+
+def aberration() -> Any:
+    return setting({}, "waves", PERFECT, "Zernike modes, each as its RMS over the lit area")
+
+
+class Section(BaseModel):
+    """Values are held in SI. They are read from text with units, and "none" turns one off."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def about(cls, name: str) -> dict[str, Any]:
+        extra = cls.model_fields[name].json_schema_extra
+        return dict(extra) if isinstance(extra, dict) else {}
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read(cls, value: Any, info: ValidationInfo) -> Any:
+        name = info.field_name or ""
+        unit = cls.about(name).get("unit")
+        wavelength = (info.context or {}).get("wavelength", 780.2413e-9)
+        if value is None or (isinstance(value, str) and value.strip().lower() == "none"):
+            return None
+        if name == "aberration" and isinstance(value, dict):
+            return _read_modes(value, wavelength)
+        if unit:
+            return to_si(value, unit, wavelength)
+        if isinstance(value, bool) and cls.model_fields[name].annotation is not bool:
+            raise SettingsError("this setting is not a switch")
+        if isinstance(value, float) and isnan(value):
+            raise SettingsError("it must be a number")
+        if isinstance(value, str):
+            choices = getattr(cls.model_fields[name].annotation, "__args__", ())
+            return next((c for c in choices if str(c).lower() == value.strip().lower()), value)
+        return value
+
+
+def _read_modes(modes: dict[str, Any], wavelength: float) -> dict[str, float]:
+    seen: dict[tuple[int, int], str] = {}
+    paths = {}
+    for mode, text in sorted(modes.items()):
+        if (twin := seen.setdefault(zernike_mode(mode), mode)) != mode:
+            raise SettingsError(f"{mode} and {twin} are the same mode; keep one")
+        paths[mode] = to_si(text, "waves", wavelength)
+        if not abs(paths[mode]) <= 20 * wavelength:
+            raise SettingsError(f"{mode} must be at most 20 waves")
+    return paths

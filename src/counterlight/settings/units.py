@@ -1,0 +1,90 @@
+"""Quantities written with units, such as "60 um", to and from SI."""
+
+import re
+from functools import cache
+from math import pi
+from typing import Any
+
+from counterlight.errors import SettingsError
+
+# A short registry starts ten times faster than pint's own, and cannot mistake "nm" for a knot.
+_DEFINITIONS = """
+pico- = 1e-12 = p-
+nano- = 1e-9 = n-
+micro- = 1e-6 = µ- = μ- = u-
+milli- = 1e-3 = m-
+centi- = 1e-2 = c-
+kilo- = 1e3 = k-
+mega- = 1e6 = M-
+giga- = 1e9 = G-
+meter = [length] = m = metre
+micron = 1e-6 meter
+inch = 0.0254 meter = in
+second = [time] = s
+hertz = 1 / second = Hz
+watt = [power] = W
+radian = [angle] = rad
+degree = 0.017453292519943295 radian = deg = °
+wave = [cycle] = λ
+kelvin = [temperature]; offset: 0 = K
+degree_Celsius = kelvin; offset: 273.15 = degC = celsius
+"""
+_QUANTITY = re.compile(
+    r"\s*([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf))\s*((?<=\s)1/.*?|[^\d\s.,].*?)\s*"
+)
+
+SI = {
+    "nm": "m",
+    "um": "m",
+    "mm": "m",
+    "1/m": "1/m",
+    "uW": "W",
+    "mW/cm^2": "W/m^2",
+    "ns": "s",
+    "us": "s",
+    "MHz": "Hz",
+    "deg": "rad",
+    "mrad": "rad",
+    "rad": "rad",
+    "degC": "K",
+    "waves": "m",
+}
+"""The SI unit behind each unit that settings are shown in. Wavefront errors are optical paths."""
+
+
+@cache
+def _registry() -> Any:
+    import pint  # Slow to import, and presets never need it.
+
+    return pint.UnitRegistry(_DEFINITIONS.strip().splitlines())
+
+
+def split(text: str) -> tuple[float, str] | None:
+    """The number and the unit, if the text has both."""
+    found = _QUANTITY.fullmatch(text.replace("−", "-"))
+    return found and (float(found[1]), found[2])
+
+
+def to_si(text: Any, shown_in: str, wavelength: float) -> float:
+    """Read a quantity of the kind that `shown_in` measures."""
+    example = f'as in "{text if isinstance(text, int | float) else 1} {shown_in}"'
+    if not isinstance(text, str) or not (parts := split(text)):
+        raise SettingsError(f"write a number with a decimal point and a unit, {example}")
+    try:
+        quantity = _registry().Quantity(parts[0], parts[1].replace("°C", "degC"))
+        for unit, path in (("wave", wavelength), ("rad", wavelength / (2 * pi))):
+            if shown_in == "waves" and quantity.is_compatible_with(unit):
+                return float(f"{quantity.m_as(unit) * path:.14g}")
+        # Rounding makes "0.06 mm" and "60 um" the very same number.
+        return float(f"{quantity.m_as(SI[shown_in]):.14g}")
+    except Exception as problem:  # pint raises many unrelated types for text it cannot read.
+        raise SettingsError(
+            f"{parts[1]!r} is not a unit that fits here; write it {example}"
+        ) from problem
+
+
+def from_si(value: Any, shown_in: str, wavelength: float) -> Any:
+    """A value, or an array of them, in the unit that it is shown in."""
+    if shown_in == "waves":
+        return value / wavelength
+    return _registry().Quantity(value, SI[shown_in]).m_as(shown_in)

@@ -1,0 +1,1 @@
+"""Measurements made on the bench: checks, characterisation, sweeps and studies."""
