@@ -47,3 +47,10 @@ from .results import settings_of as settings_of
 from .settings.loading import load_settings as load_settings
 from .settings.model import Settings as Settings
 from .zernike import zernike_mode as zernike_mode
+from .bench.beams import Beams as Beams
+from .plots.bench import plot_bench as plot_bench
+from .plots.characterisation import plot_characterisation as plot_characterisation
+from .plots.training import plot_training as plot_training
+from .studies.characterisation import characterize as characterize
+from .studies.checking import check as check
+from .studies.viewing import view as view

@@ -53,7 +53,7 @@ def settings_of(result: "xr.Dataset") -> Settings:
 
 def refuse_to_overwrite(path: Path) -> None:
     if path.exists():
-        raise SettingsError(f"{path} exists. Choose another place, or ask to overwrite it.")
+        raise SettingsError(f"{path} exists. Choose another place, or allow it with --overwrite (overwrite=True in Python).")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from counterlight.bench.corrections import Corrections
 from counterlight.bench.detector import Detector
 from counterlight.bench.noise import BOTH, PROBE_ONLY, PUMP_ONLY, Noise
 from counterlight.bench.optics import CAMERAS, BenchOptics
+from counterlight.devices.camera import Sensor
 from counterlight.engine.bound import Passage
 from counterlight.optics.arrays import Scalar, Values, namespace
 
@@ -56,6 +57,14 @@ class Bench(eqx.Module):
     def layers(self) -> tuple[int, int, int]:
         layout = self.optics.layout
         return layout.input_columns.count, layout.rows.count, layout.output_columns.count
+
+    def silence(self, frames: int) -> Noise:
+        return Noise.silence(self.layers, frames)
+
+    def with_ideal_sensors(self) -> "Bench":
+        """With `silence`, this leaves no noise at all: not even the converters' rounding."""
+        ideal = {name: replace(each, sensor=Sensor()) for name, each in self.detectors.items()}
+        return replace(self, detectors=ideal)
 
     def measure(
         self, weights: Sequence[Values], inputs: Values, errors: Values, noise: Noise

@@ -17,7 +17,7 @@ from counterlight.media.cell import SlicedCell
 from counterlight.optics.arrays import Scalar, Values, contract, namespace
 from counterlight.optics.grid import Axis
 from counterlight.optics.paraxial import FreeSpace
-from counterlight.optics.train import Train
+from counterlight.optics.train import Plane, Train
 from counterlight.settings.model import Settings
 
 CAMERAS = ("a1", "z2", "delta1")
@@ -133,9 +133,8 @@ class BenchPlan:
         main = self.edit(trains.main()) if self.edit else trains.main()
         if not self.cell:
             cell = main["cell"]
-            main = main.replace(
-                "cell", FreeSpace(cell.length if isinstance(cell, SlicedCell) else 0.0)
-            )
+            half = FreeSpace(cell.length / 2 if isinstance(cell, SlicedCell) else 0.0)
+            main = main.replace("cell", half, Plane(name="cell_centre"), half)
         return main, trains.launcher()
 
     def areas(self, camera: str) -> Values:

@@ -52,6 +52,7 @@ def random_products(
     errors = rng.uniform(-1, 1, (matrices, vectors, outputs))
     noise = Noise.draw(rng, layers, vectors, (matrices,))
     noise = noise if noisy else Noise.silence(layers, vectors, (matrices,))
+    bench = bench if noisy else bench.with_ideal_sensors()
     with precision_of(bench):
         readings = _measure(bench, ((first, second), shown, errors, noise))
         return Products(first, second, shown, errors, *(np.asarray(r, float) for r in readings))

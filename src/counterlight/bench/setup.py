@@ -37,6 +37,10 @@ class Setup:
         self._optics = self.plan.bind()
         self.calibration = calibration or calibrate(self.plan, self._optics, *self._bare)
 
+    @property
+    def plan_without_cell(self) -> BenchPlan:
+        return self._bare[0]
+
     @cached_property
     def _bare(self) -> tuple[BenchPlan, BenchOptics]:
         plan = BenchPlan(self.settings, cell=False, **self._options)
@@ -74,6 +78,6 @@ class Setup:
             s.laser.power_noise,
             namespace(flickers).asarray(flickers),
             s.camera.phase_drift,
-            Protocol(s.probe.iterations if nominal.probe.power else 0, s.probe.subtract),
+            Protocol(s.probe.iterations if nominal.probe.power else 0, s.probe.subtract and cell),
         )
         return cast(bench, np.dtype(s.sampling.precision))

@@ -41,10 +41,10 @@ def draw_examples(settings: Settings) -> tuple[Examples, Examples]:
     return task.draw(rng, training.training_points), task.draw(rng, training.validation_points)
 
 
-def first_weights(settings: Settings, examples: Examples) -> Weights:
+def first_weights(settings: Settings, examples: Examples, rng: np.random.Generator) -> Weights:
     """Normal weights, with biases that put each neuron's zero line through a training point."""
     inputs, hidden, outputs = settings.network.layers
-    rng, spread = stream(settings, "weights"), settings.training.initial_spread
+    spread = settings.training.initial_spread
     first = np.clip(rng.normal(0, spread, (hidden, inputs)), -1, 1)
     anchors = examples.inputs[rng.integers(0, len(examples.inputs), hidden)]
     first[:, -1] = -(first * anchors)[:, :-1].sum(axis=1)
@@ -56,7 +56,7 @@ class Run:
     def __init__(self, settings: Settings, bench: Bench) -> None:
         self.settings, self.bench = resolved(settings), bench
         self.training, self.validation = draw_examples(settings)
-        self.weights = first_weights(settings, self.training)
+        self.weights = first_weights(settings, self.training, stream(settings, "weights"))
         self.method = METHODS[settings.training.gradient].prepare(bench, stream(settings, "method"))
         self.orders: list[np.ndarray] = []
         self._rngs = {name: stream(settings, name) for name in ("order", "training", "inference")}

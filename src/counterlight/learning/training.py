@@ -121,6 +121,12 @@ def train_together(
     return results
 
 
+def summary(result: "xr.Dataset") -> dict[str, Any]:
+    """The last validation, as plain numbers."""
+    last = result.isel(epoch=-1)
+    return {"accuracy": float(last.accuracy), "loss": float(last.loss), "epochs": int(last.epoch)}
+
+
 def signature(run: Run) -> tuple:
     """Runs with equal signatures can be trained together, and share one compilation."""
     training, (leaves, structure) = run.settings.training, jax.tree.flatten((run.bench, run.method))

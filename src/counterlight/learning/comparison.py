@@ -1,0 +1,45 @@
+"""How well the probe's gradients agree with autodiff through the same wave model."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from counterlight.bench.bench import Bench, precision_of
+from counterlight.bench.noise import Noise
+from counterlight.learning.methods import Batch, Exact, Optical, Weights
+from counterlight.optics.arrays import Values, cast
+
+
+def both_gradients(
+    bench: Bench,
+    weights: Weights,
+    inputs: Values,
+    labels: Values,
+    logit_gain: float,
+    rng: np.random.Generator,
+) -> tuple[Weights, Weights]:
+    """Optical gradients with their noise, and exact ones with none. Arrays start with the step."""
+    steps, frames = labels.shape
+    noise = Noise.draw(rng, bench.layers, frames, (steps,))
+    batches = weights, inputs, np.eye(bench.layers[-1])[labels], noise
+    with precision_of(bench):
+        return jax.device_get(_both(bench, *cast((logit_gain, batches), bench.optics.signs.dtype)))
+
+
+@jax.jit
+def _both(bench: Bench, logit_gain: Values, batches: Any) -> tuple[Weights, Weights]:
+    def step(batch: Any) -> tuple[Weights, Weights]:
+        weights, inputs, targets, noise = batch
+        examples, silence = Batch(inputs, targets, logit_gain), bench.silence(len(inputs))
+        optical = Optical().estimate(bench, weights, examples, noise)[0]
+        return optical, Exact().estimate(bench.with_ideal_sensors(), weights, examples, silence)[0]
+
+    return jax.lax.map(step, batches)
+
+
+def cosines(first: Values, second: Values) -> np.ndarray:
+    """The cosine between two stacks of matrices, or zero where one of a pair vanishes."""
+    first, second = np.asarray(first, float), np.asarray(second, float)
+    sizes = np.linalg.norm(first, axis=(-2, -1)) * np.linalg.norm(second, axis=(-2, -1))
+    return (first * second).sum(axis=(-2, -1)) / np.where(sizes > 0, sizes, 1)

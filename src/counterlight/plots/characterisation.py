@@ -1,0 +1,89 @@
+"""The panels of the paper's Fig. 2, from a characterisation."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from counterlight.bench.products import straightened
+from counterlight.learning.activation import Activation
+from counterlight.plots.style import BLUE, GREY, ORANGE, RED, styled
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+PRODUCTS = {
+    "mvm1": ("MVM-1", "ideal_z1", "a1"),
+    "mvm2a": ("MVM-2a", "ideal_z2", "z2"),
+    "mvm2b": ("MVM-2b", "ideal_delta1", "delta1"),
+}
+_DOTS = {"s": 4, "color": BLUE, "alpha": 0.45, "linewidths": 0, "rasterized": True}
+
+
+def draw_product(scatter: Axes, histogram: Axes, result: "xr.Dataset", product: str) -> None:
+    """Measured against theory with the cell out, and the spreads of signal and noise."""
+    title, *names = PRODUCTS[product]
+    theory, measured = (result[name].sel(cell="out").values for name in names)
+    measured, limit = straightened(theory, measured), 1.1 * np.abs(theory).max()
+    scatter.axline((0, 0), slope=1, color=GREY, linewidth=0.7)
+    scatter.scatter(theory, measured, **_DOTS)
+    scatter.set(xlim=(-limit, limit), ylim=(-limit, limit), xlabel="Theory", ylabel="Measured")
+    scatter.set_title(f"{title}: SNR {float(result.snr.sel(product=product)):.1f}")
+    bins = np.linspace(-limit, limit, 62).tolist()
+    histogram.hist(theory.ravel(), bins, color=BLUE, histtype="stepfilled", alpha=0.7, label="Signal")
+    histogram.hist((measured - theory).ravel(), bins, color=ORANGE, histtype="step", label="Noise")
+    histogram.set(xlim=(-limit, limit), xlabel="Value", ylabel="Count")
+    histogram.legend(handlelength=1)
+
+
+def _fitted(result: "xr.Dataset") -> tuple[Activation, np.ndarray, np.ndarray]:
+    fit = Activation(*(float(result[f"fitted_{name}"]) for name in Activation._fields))
+    z1 = result.ideal_z1.sel(cell="in").values
+    return fit, z1, np.linspace(z1.min(), z1.max(), 400)
+
+
+def draw_activation(axes: Axes, result: "xr.Dataset") -> None:
+    fit, z1, line = _fitted(result)
+    axes.scatter(z1, result.a1.sel(cell="in"), label="Measured", **_DOTS)
+    axes.plot(line, fit(line), color=RED, label=f"Eq. 5 fit, α₀ = {fit.optical_depth:.1f}")
+    axes.set(xlabel="z⁽¹⁾, theory", ylabel="a⁽¹⁾, after the cell")
+    axes.legend(markerscale=2)
+
+
+def draw_probe_response(axes: Axes, result: "xr.Dataset") -> None:
+    """The probe's amplitude transmission, for the half of the frames with the most probe."""
+    fit, z1, line = _fitted(result)
+    sent, read = (result[name].sel(cell="in").values for name in ("ideal_delta1", "delta1"))
+    bright = np.abs(sent) > np.median(np.abs(sent))
+    z1, transmission = z1[bright], read[bright] / sent[bright]
+    axes.scatter(z1, transmission, label="Measured", **_DOTS)
+    curves = (fit.transmission, RED, "-", "Transmissivity, rescaled"), (fit.derivative, ORANGE, "--", "g′, rescaled")
+    for curve, colour, style, label in curves:
+        scale = curve(z1) @ transmission / (curve(z1) @ curve(z1))
+        axes.plot(line, scale * curve(line), style, color=colour, label=label)
+    axes.set(xlabel="z⁽¹⁾, theory", ylabel="Probe's amplitude transmission")
+    axes.set_ylim(top=1.35 * axes.get_ylim()[1])
+    axes.legend(markerscale=2, loc="upper center")
+
+
+def draw_crosstalk(axes: Axes, matrix: np.ndarray) -> None:
+    """Off-diagonal entries, in per cent."""
+    shares = 100 * np.where(np.eye(len(matrix)), np.nan, matrix)
+    limit, count = max(np.nan_to_num(np.abs(shares)).max(), 0.1), len(matrix)
+    image = axes.imshow(shares, "PuOr_r", vmin=-limit, vmax=limit, extent=(0.5, count + 0.5, count + 0.5, 0.5))
+    axes.locator_params(integer=True)
+    axes.set(xlabel="Neuron changed", ylabel="Neuron read")
+    axes.figure.colorbar(image, ax=axes, label="Crosstalk (%)")
+
+
+@styled
+def plot_characterisation(result: "xr.Dataset") -> Figure:
+    figure = Figure(figsize=(9.6, 7.6), layout="constrained")
+    scatters, histograms, cell = figure.subplots(3, 3, height_ratios=[2, 1, 2.2])
+    for scatter, histogram, product in zip(scatters, histograms, PRODUCTS, strict=True):
+        draw_product(scatter, histogram, result, product)
+    draw_activation(cell[0], result)
+    draw_probe_response(cell[1], result)
+    draw_crosstalk(cell[2], result.crosstalk.values)
+    return figure

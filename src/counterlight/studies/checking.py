@@ -1,0 +1,78 @@
+"""Estimates the numerical error of a bench by refining every grid."""
+
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+from counterlight.bench.optics import CAMERAS, Edit
+from counterlight.bench.setup import Setup
+from counterlight.results import labelled
+from counterlight.settings.loading import Experiment, load_settings
+from counterlight.settings.presets import DEFAULT_PRESET
+from counterlight.studies.powers import power_budget
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_MATRICES, _VECTORS = 6, 4
+
+
+def refinement_errors(setup: Setup, refinement: int = 2) -> dict[str, float]:
+    """The relative L2 change of each camera's values, with the same calibration and no noise."""
+    refined = Setup(setup.settings, edit=setup.plan.edit, refinement=refinement, calibration=setup.calibration)
+    inputs, hidden, outputs = setup.settings.network.layers
+
+    def readings(setup: Setup) -> list[np.ndarray]:
+        bench, rng = setup.bench().with_ideal_sensors(), np.random.default_rng(0)
+        frames = [
+            bench.measure(
+                (rng.uniform(-1, 1, (hidden, inputs)), rng.uniform(-1, 1, (outputs, hidden))),
+                rng.uniform(0, 1, (_VECTORS, inputs)),
+                rng.uniform(-1, 1, (_VECTORS, outputs)),
+                bench.silence(_VECTORS),
+            )
+            for _ in range(_MATRICES)
+        ]
+        return [np.array(values) for values in zip(*frames, strict=True)]
+
+    # A reading under a millionth of full scale is rounding, as when the probe is blocked.
+    return {
+        name: float(np.linalg.norm(coarse - fine) / max(np.linalg.norm(fine), 1e-3))
+        for name, coarse, fine in zip(CAMERAS, readings(setup), readings(refined), strict=True)
+    }
+
+
+def check(
+    experiment: Experiment = DEFAULT_PRESET, overrides: dict[str, Any] | None = None, *, edit: Edit | None = None
+) -> "xr.Dataset":
+    """The plan's grids, the power at each plane, its memory and its error.
+
+    `result.error` is the largest relative change of a1, z2 or δ1 when every pitch is halved, the
+    cell's window is widened by half and its slices are doubled.
+    """
+    settings = load_settings(experiment, overrides)
+    setup = Setup(settings, edit=edit)
+    errors, budget, bench = refinement_errors(setup), power_budget(setup), setup.bench()
+    planes, sampling = setup.plan.main.describe(), setup.plan.main.samplings[0]
+    # Each slice keeps its saturation and its transmission for the opposed beam.
+    cell_values = 2 * sampling.slices * np.prod(sampling.grid.shape) * settings.training.batch_size
+    variables = {
+        "error": max(errors.values()),
+        "camera_error": ("camera", list(errors.values())),
+        "points": (("sampled", "axis"), [[row.get(d, 0) for d in "yx"] for row in planes]),
+        "cell_pitch": ("axis", [sampling.grid.y.pitch, sampling.grid.x.pitch], {"units": "m"}),
+        "slices": sampling.slices,
+        "cell_passes": bench.protocol.cell_passes,
+        "power": (("plane", "beam"), [list(row.values()) for row in budget.values()], {"units": "W"}),
+        "operator_bytes": sum(leaf.nbytes for leaf in jax.tree.leaves(bench)),
+        "batch_bytes": cell_values * bench.optics.signs.itemsize * bench.protocol.cell_passes,
+    }
+    coords = {
+        "camera": list(errors),
+        "sampled": [row["plane"] for row in planes],
+        "axis": ["y", "x"],
+        "plane": list(budget),
+        "beam": ["pump", "probe"],
+    }
+    return labelled("check", settings, variables, coords)
