@@ -80,7 +80,7 @@ class BenchOptics(eqx.Module):
         if self.glow is None:
             return 0.0
         absorbed = sum(imprint.absorbed for imprint in pump.states[-1])
-        return contract("...yx,ny,x->...n", absorbed, *self.glow)
+        return contract("...xy,ny,x->...n", absorbed, *self.glow)
 
 
 def by_neuron(values: Values, layout: Layout, camera: str) -> Values:

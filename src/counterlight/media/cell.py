@@ -9,6 +9,7 @@ import numpy as np
 
 from counterlight.engine.quadrature import gauss_points
 from counterlight.media.lines import Doppler, Homogeneous, Line
+from counterlight.media.planar import Filter
 from counterlight.media.slices import Slices
 from counterlight.optics.arrays import Scalar, Values, matmul, namespace
 from counterlight.optics.element import Element, Reach, Sampling, Slab
@@ -61,7 +62,7 @@ class ThinCell(Slab):
             self.optical_depth / sampling.slices,
             1 / self.saturation_irradiance,
             self._diffraction(sampling, wavelength, 1),
-            None if self.transport is None else _filters(sampling.grid, self._wandering),
+            None if self.transport is None else _filter(sampling.grid, self._wandering),
             self.unabsorbed,
             self._diffraction(sampling, wavelength, sampling.slices - 1),
             sampling.slices,
@@ -72,7 +73,7 @@ class ThinCell(Slab):
 
     def _diffraction(
         self, sampling: Sampling, wavelength: float, steps: int
-    ) -> tuple[Values, Values] | None:
+    ) -> Filter | None:
         return None
 
     def _wandering(self, frequency: np.ndarray) -> Values:
@@ -103,13 +104,13 @@ class SlicedCell(ThinCell):
 
     def _diffraction(
         self, sampling: Sampling, wavelength: float, steps: int
-    ) -> tuple[Values, Values] | None:
+    ) -> Filter | None:
         distance = self.length * steps / sampling.slices
         xp = namespace(distance)
-        return _filters(sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2))
+        return _filter(sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2))
 
 
-def _filters(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> tuple[Values, Values]:
+def _filter(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> Filter:
     """An even transfer function as a matrix on each axis. Light that leaves does not wrap round."""
 
     def matrix(axis: Axis) -> Values:
@@ -119,7 +120,7 @@ def _filters(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> tuple[Valu
         kernel = matmul(waves, 2 * axis.pitch * weights * transfer(frequencies))
         return kernel[np.abs(lags[:, None] - lags)]
 
-    return matrix(grid.y), matrix(grid.x)
+    return Filter.of(matrix(grid.y), matrix(grid.x))
 
 
 FR, OV, SL = 1.5, 1.6, 0.6

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 
-from counterlight.engine.operators import AxisMatrix
+from counterlight.media import planar
 from counterlight.media.lines import Line
 from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
 from counterlight.optics.element import Crossing
 
 
 class Imprint(NamedTuple):
-    """What a beam leaves in one slice."""
+    """What a beam leaves in one slice, indexed [..., x, y]."""
 
     saturation: Values
     transmission: Values  # The amplitude transmission for a weak beam going the other way.
@@ -25,62 +25,53 @@ class Slices(Crossing):
     line: Line
     depth: Scalar
     per_irradiance: Scalar
-    diffraction: tuple[Values, Values] | None
-    wandering: tuple[Values, Values] | None
+    diffraction: planar.Filter | None
+    wandering: planar.Filter | None
     unabsorbed: Scalar | None
-    bypass: tuple[Values, Values] | None
+    bypass: planar.Filter | None
     count: int = eqx.field(static=True)
 
     def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
         resonant = 1 - self.unabsorbed if reverse and self.unabsorbed is not None else 1
 
-        def absorb(values: Values, other: Imprint | None) -> tuple[Values, Imprint]:
-            xp = namespace(self, values)
+        def absorb(field: Values, other: Imprint | None) -> tuple[Values, Imprint]:
             against = 0.0 if other is None else other.saturation
-            irradiance = resonant * squared_modulus(values)
+            irradiance = resonant * planar.irradiance(field)
             own = irradiance * self.per_irradiance
             if self.diffraction is not None:  # The midpoint rule: what is left half-way through.
                 half = self.depth / 2 * self.line.absorption(own, against).real
                 own = own / (1 + half * (1 + half / 2))
             if self.wandering is not None:
-                own = xp.maximum(_filtered(self.wandering, own), 0)
-            transmission = xp.exp(-self.depth / 2 * self.line.absorption(own, against))
-            for_probe = xp.exp(-self.depth / 2 * self.line.absorption(against, own))
+                own = namespace(self, own).maximum(self.wandering(own), 0)
+            transmission = self._transmission(own, against)
             lost = irradiance * (1 - squared_modulus(transmission))
-            return values * transmission, Imprint(own, for_probe, lost)
+            imprint = Imprint(own, self._transmission(against, own), lost)
+            return planar.multiply(field, transmission), imprint
 
         return self._march(absorb, values, opposed, reverse)
 
     def probe(self, values: Values, state: Any) -> Values:
-        xp = namespace(self)
-        unpumped = xp.exp(-self.depth / 2 * self.line.absorption(0.0, 0.0))
+        def attenuate(field: Values, left: Imprint | None) -> tuple[Values, None]:
+            factor = self._transmission(0.0, 0.0) if left is None else left.transmission
+            return planar.multiply(field, factor), None
 
-        def attenuate(values: Values, left: Imprint | None) -> tuple[Values, None]:
-            return values * (unpumped if left is None else left.transmission), None
+        return self._march(attenuate, values, state, reverse=True)[0]
 
-        return self._march(attenuate, values, state, True)[0]
+    def _transmission(self, own: Values, opposed: Values) -> Values:
+        exponent = -self.depth / 2 * self.line.absorption(own, opposed)
+        return namespace(exponent).exp(exponent)
 
     def _march(
-        self,
-        step: Callable[[Values, Any], tuple[Values, Any]],
-        values: Values,
-        left: Any,
-        reverse: bool,
+        self, step: Callable[[Values, Any], tuple[Values, Any]], values: Values, left: Any, reverse: bool
     ) -> tuple[Values, tuple]:
-        entering, imprints = values, {}
+        entering = field = planar.pack(values)
+        imprints = {}
         for place in range(self.count)[:: -1 if reverse else 1]:
-            if imprints:
-                values = _filtered(self.diffraction, values)
-            values, imprints[place] = step(values, left and left[place])
+            if imprints and self.diffraction is not None:
+                field = self.diffraction(field)
+            field, imprints[place] = step(field, left and left[place])
         if reverse and self.unabsorbed is not None:
             # Only the cross term with its own share of the reference is read, so shares add.
-            values = values + self.unabsorbed * (_filtered(self.bypass, entering) - values)
-        return values, tuple(imprints[place] for place in range(self.count))
-
-
-def _filtered(matrices: tuple[Values, Values] | None, values: Values) -> Values:
-    if matrices is None:
-        return values
-    return AxisMatrix(matrices[0], "y").apply(
-        AxisMatrix(matrices[1], "x").apply(values, False), False
-    )
+            free = entering if self.bypass is None else self.bypass(entering)
+            field = field + self.unabsorbed * (free - field)
+        return planar.unpack(field), tuple(imprints[place] for place in range(self.count))
