@@ -1,0 +1,56 @@
+"""Complex fields as real arrays indexed [..., x, real or imaginary, y].
+
+On a CPU, real matrix products are twice as fast as complex ones. In this layout each axis's
+complex matrix is one real product, with no copying between them.
+"""
+
+import equinox as eqx
+
+from counterlight.optics.arrays import Values, matmul, namespace
+
+
+def pack(values: Values) -> Values:
+    turned = values.swapaxes(-1, -2)
+    return namespace(values).stack([turned.real, turned.imag], axis=-2)
+
+
+def unpack(planar: Values) -> Values:
+    return (planar[..., 0, :] + 1j * planar[..., 1, :]).swapaxes(-1, -2)
+
+
+def irradiance(planar: Values) -> Values:
+    """Indexed [..., x, y]."""
+    return planar[..., 0, :] ** 2 + planar[..., 1, :] ** 2
+
+
+def multiply(planar: Values, factor: Values) -> Values:
+    """Multiply by a real or complex scalar, or by an array indexed [..., x, y]."""
+    xp = namespace(planar, factor)
+    factor = factor[..., None, :] if factor.ndim else factor
+    if not xp.iscomplexobj(factor):
+        return planar * factor
+    turned = xp.stack([-planar[..., 1, :], planar[..., 0, :]], axis=-2)
+    return planar * factor.real + turned * factor.imag
+
+
+class Filter(eqx.Module):
+    """A matrix along each axis: real ones for irradiances, or complex ones for planar fields."""
+
+    along_y: Values
+    along_x: Values
+
+    @classmethod
+    def of(cls, along_y: Values, along_x: Values) -> "Filter":
+        xp = namespace(along_y, along_x)
+        if not xp.iscomplexobj(along_y):
+            return cls(along_y.T, along_x)
+        turn = xp.asarray([[0, -1], [1, 0]])
+        rows = xp.kron(xp.eye(2), along_y.real) + xp.kron(turn, along_y.imag)
+        return cls(rows.T, xp.kron(along_x.real, xp.eye(2)) + xp.kron(along_x.imag, turn))
+
+    def __call__(self, values: Values) -> Values:
+        xp = namespace(self, values)
+        rows = matmul(values.reshape(-1, len(self.along_y)), self.along_y)
+        frames = rows.reshape(-1, len(self.along_x), values.shape[-1])
+        each = xp.broadcast_to(self.along_x, (len(frames), *self.along_x.shape))
+        return matmul(each, frames).reshape(values.shape)
