@@ -1,0 +1,165 @@
+"""Measures points in this process. Benches and compiled programs are shared where they can be."""
+
+import gc
+import time
+from collections.abc import Generator, Hashable, Iterable
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+from counterlight.bench.bench import Bench
+from counterlight.bench.medium import peak_depth
+from counterlight.bench.setup import Setup
+from counterlight.learning import training
+from counterlight.learning.run import Run, resolved
+from counterlight.studies import characterisation
+from counterlight.studies.sweeps.outcomes import Outcome, Variables
+from counterlight.studies.sweeps.points import Point
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_BATCH = 128
+"""The most runs that wait, over all shapes, to be trained side by side."""
+
+KEPT_PROGRAMS = 12
+"""Compiled programs are dropped once this many shapes have been seen."""
+
+_DEVICE_SHARE = 0.5
+_COPIES_OF_THE_LIGHT = 8
+
+Finished = Generator[tuple[Point, Outcome], None, None]
+
+_shapes_compiled: set[Hashable] = set()
+
+
+def check_points(points: Iterable[Point], measure: str) -> None:
+    """Refuse settings that only the cell or the data set can rule out."""
+    for point in points:
+        peak_depth(settings := point.settings)
+        if measure == "train":
+            resolved(settings)
+
+
+def on_accelerator() -> bool:
+    return jax.default_backend() != "cpu"
+
+
+def measure_points(points: Iterable[Point], measure: str, batch: int | None = None) -> Finished:
+    """Yield each point as it finishes or fails. Neighbours with the same bench set it up once."""
+    waiting: dict[Hashable, list[tuple[Point, Run]]] = {}
+    for _, neighbours in groupby(points, lambda point: point.bench):
+        sharing = list(neighbours)
+        try:
+            setup = Setup(sharing[0].settings)
+            bench = setup.bench()
+        except Exception as problem:
+            yield from ((point, Outcome.failure(problem)) for point in sharing)
+            continue
+        for point in sharing:
+            try:
+                if measure == "characterize":
+                    yield point, _characterize(point, setup, bench)
+                    continue
+                run = Run(point.settings, bench)
+                runs = waiting.setdefault(shape := training.signature(run), [])
+                full = len(runs) + 1 >= (batch or batch_size(run))
+            except Exception as problem:
+                yield point, Outcome.failure(problem)
+                continue
+            runs.append((point, run))
+            if full:
+                yield from _train(waiting.pop(shape))
+            elif sum(map(len, waiting.values())) >= max(MAX_BATCH, batch or 0):
+                yield from _train(waiting.pop(max(waiting, key=lambda key: len(waiting[key]))))
+    for runs in waiting.values():
+        yield from _train(runs)
+
+
+def batch_size(run: Run) -> int:
+    """On a CPU one run at a time is the fastest. Elsewhere, as many as half the memory holds."""
+    if not on_accelerator():
+        return 1
+    memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 0)
+    return runs_within(_DEVICE_SHARE * memory, run)
+
+
+def runs_within(budget: float, run: Run) -> int:
+    """A generous estimate, from the operators and the light that one step leaves in the cell."""
+    bench, frames = run.bench, run.settings.training.batch_size
+    noise, inputs = bench.silence(frames), run.training.inputs[:frames]
+    light = jax.eval_shape(lambda b: b.showing(run.weights, noise).forward(inputs, noise), bench)
+
+    def size(tree: Any) -> int:
+        return sum(np.prod(np.shape(leaf), dtype=int) for leaf in jax.tree.leaves(tree))
+
+    numbers = size(bench) + _COPIES_OF_THE_LIGHT * bench.protocol.cell_passes * size(light)
+    return int(np.clip(budget // (numbers * bench.optics.signs.dtype.itemsize), 1, MAX_BATCH))
+
+
+def _train(batch: list[tuple[Point, Run]]) -> Finished:
+    points, runs = zip(*batch, strict=True)
+    _make_room((training.signature(runs[0]), len(runs)))
+    started = time.perf_counter()
+    try:
+        results = training.train_together(runs)
+    except Exception as problem:
+        if len(runs) == 1:
+            yield points[0], Outcome.failure(problem)
+            return
+        # Halving finds the one run at fault, or a batch that fits. The runs have drawn random
+        # numbers, so they start again.
+        fresh = [(point, Run(run.settings, run.bench)) for point, run in batch]
+        yield from _train(fresh[: len(fresh) // 2])
+        yield from _train(fresh[len(fresh) // 2 :])
+        return
+    seconds = (time.perf_counter() - started) / len(runs)
+    for point, result in zip(points, results, strict=True):
+        summary = training.summary(result)
+        if not np.isfinite(summary["loss"]):
+            yield point, Outcome({}, "Training diverged: the loss is not finite.")
+            continue
+        details = {
+            "accuracy_by_epoch": result.accuracy,
+            "w1": result.w1,
+            "w2": result.w2,
+            "first_gradient1": result.step_gradient1[0],
+            "first_gradient2": result.step_gradient2[0],
+        }
+        arrays = {k: (v.dims, np.array(v, float), {"detail": "yes"}) for k, v in details.items()}
+        yield point, Outcome(_variables(summary, result, seconds) | arrays)
+
+
+def _characterize(point: Point, setup: Setup, bench: Bench) -> Outcome:
+    settings, (leaves, structure) = point.settings, jax.tree.flatten(bench)
+    _make_room((structure, tuple(map(np.shape, leaves)), settings.training.batch_size))
+    started = time.perf_counter()
+    result = characterisation.characterize(settings, setup=setup)
+    seconds = time.perf_counter() - started
+    return Outcome(_variables(characterisation.summary(result), result, seconds), frames=result)
+
+
+def _variables(summary: dict[str, Any], result: "xr.Dataset", seconds: float) -> Variables:
+    """A command's summary, with each group such as `snr` spread over `snr_mvm1` and the rest."""
+    variables: Variables = {}
+    for name, value in summary.items():
+        source = result.get(name)
+        attrs = {} if source is None else dict(source.attrs)
+        if isinstance(value, dict):
+            for part, number in value.items():
+                variables[f"{name}_{part}"] = (), np.array(number, float), attrs | {"group": name}
+        else:
+            dims = source.dims if source is not None and np.ndim(value) else ()
+            variables[name] = dims, np.array(value, float), attrs
+    return variables | {"seconds": ((), np.array(seconds), {"units": "s"})}
+
+
+def _make_room(shape: Hashable) -> None:
+    """JAX keeps every program that it compiles, which would grow with the sweep."""
+    if shape not in _shapes_compiled and len(_shapes_compiled) >= KEPT_PROGRAMS:
+        _shapes_compiled.clear()
+        jax.clear_caches()
+        gc.collect()
+    _shapes_compiled.add(shape)

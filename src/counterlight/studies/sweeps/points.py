@@ -1,0 +1,118 @@
+"""The points of a sweep: every combination of values and seeds, each checked."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cache
+from itertools import product
+from operator import index
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import counterlight
+from counterlight.errors import SettingsError
+from counterlight.results import versions
+from counterlight.settings.loading import Experiment, load_settings
+from counterlight.settings.model import Settings
+from counterlight.studies.sweeps.values import limit_points, new_key, read_values
+
+MEASURES = ("train", "characterize")
+SEED = "training.seed"
+
+
+class Point(NamedTuple):
+    """One run. It holds only what differs from `base`, so that many points take little memory."""
+
+    base: Settings
+    changes: dict[str, Any]
+    fingerprint: str
+
+    @property
+    def settings(self) -> Settings:
+        return self.base.with_values(self.changes)
+
+    @property
+    def bench(self) -> str:
+        """Equal for the points of a sweep that can share one planned and calibrated bench."""
+        return repr([item for item in self.changes.items() if not item[0].startswith("training.")])
+
+
+class SweepGrid:
+    """`values` holds each key's distinct values in SI. `points` is in grid order, seeds last."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        vary: Mapping[str, Any],
+        overrides: Mapping[str, Any] | None = None,
+        seeds: int = 1,
+        measure: str = "train",
+    ) -> None:
+        if measure not in MEASURES:
+            raise SettingsError(f"measure = {measure!r}: use {' or '.join(MEASURES)}.")
+        self.measure, seeds = measure, positive_count("seeds", seeds)
+        written: dict[str, list[Any]] = {}
+        for name, given in vary.items():
+            key = new_key(name, written)
+            written[key] = read_values(key, given)
+        limit_points(seeds, *map(len, written.values()))
+        if SEED in written and seeds > 1:
+            raise SettingsError(f"{SEED} is varied, and seeds = {seeds}. Keep one of the two.")
+
+        fixed = {key: v for key, v in (overrides or {}).items() if key.lower() not in written}
+        first = {key: values[0] for key, values in written.items()}
+
+        def load(chosen: Mapping[str, Any]) -> Settings:
+            return load_settings(experiment, fixed | first | dict(chosen))
+
+        self.base = base = load({})
+        # One key at a time first, so that a bad value is found before the whole grid is walked.
+        distinct: dict[str, dict[Any, Any]] = {key: {} for key in written}
+        for key, values in written.items():
+            for value in values:
+                distinct[key].setdefault(load({key: value})[key], value)
+        self.values = {key: list(values) for key, values in distinct.items()}
+        self.repeats = [key for key in written if len(distinct[key]) < len(written[key])]
+        load({SEED: base[SEED] + seeds - 1})
+        self.seeds = list(distinct.pop(SEED, range(base[SEED], base[SEED] + seeds)))
+        self.shape = (*map(len, distinct.values()), len(self.seeds))
+
+        usual = dict(base.items())
+        self.points: list[Point] = []
+        for combination in product(*(values.items() for values in distinct.values())):
+            chosen = dict(zip(distinct, combination, strict=True))
+            settings = load({key: value for key, (_, value) in chosen.items()})
+            for key, (label, value) in chosen.items():
+                if settings[key] != label:
+                    raise SettingsError(
+                        f"{key} = {value} is another path at each laser.wavelength. "
+                        'To vary both, write it as a length, as in "50 nm".'
+                    )
+            everything = dict(settings.items())
+            changes = {key: value for key, value in everything.items() if usual[key] != value}
+            self.points += [
+                Point(base, changes | {SEED: seed}, _digest([everything | {SEED: seed}, measure]))
+                for seed in self.seeds
+            ]
+
+
+def positive_count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
+        raise SettingsError(f"{name} = {value!r}: it must be a whole number, at least 1.")
+    return index(value)
+
+
+@cache
+def code_version() -> str:
+    """Changes with any source file that can change a number, and with the numerical libraries."""
+    root = Path(counterlight.__file__).parent
+    digest = hashlib.sha256(repr([v for k, v in versions().items() if k != "python"]).encode())
+    for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*.py")):
+        if not name.startswith(("cli/", "plots/")):
+            digest.update((root / name).read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]
+
+
+def _digest(contents: Any) -> str:
+    text = json.dumps([contents, code_version()], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
