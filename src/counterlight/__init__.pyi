@@ -54,3 +54,5 @@ from .plots.training import plot_training as plot_training
 from .studies.characterisation import characterize as characterize
 from .studies.checking import check as check
 from .studies.viewing import view as view
+from .plots.sweep import plot_sweep as plot_sweep
+from .studies.sweeps.running import sweep as sweep

@@ -5,6 +5,7 @@ import sys
 from cyclopts import App
 
 from counterlight.cli import single
+from counterlight.cli.sweep import sweep
 from counterlight.errors import CounterlightError
 
 app = App(
@@ -14,6 +15,7 @@ app = App(
 )
 for command in (single.init, single.train, single.check, single.view, single.characterize):
     app.command(command)
+app.command(sweep)
 
 
 def main(arguments: list[str] | None = None) -> None:

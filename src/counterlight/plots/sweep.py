@@ -14,7 +14,7 @@ from counterlight.plots.style import PALETTE, styled
 from counterlight.results import settings_of
 from counterlight.settings.model import unit_of
 from counterlight.settings.units import from_si
-from counterlight.studies.sweeps.gathering import varied_keys
+from counterlight.studies.sweeps.gathering import HEADLINES, varied_keys
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,7 +29,7 @@ LABELS = {
     "fitted_optical_depth": ("Fitted optical depth", 1),
     "gradient_cosine": ("Gradient cosine", 1),
 }
-"""The variables that `plot_sweep` draws, with their labels and the factors that they are shown by."""
+"""Each variable's label, and the factor that it is shown by."""
 
 MAX_ROWS = 12
 
@@ -71,17 +71,17 @@ def draw_line(
     elif _logarithmic(values):
         axes.set_xscale("log")
         if len(values) <= _MOST_TICKS:
-            axes.set_xticks(values, _texts(values))
+            axes.set_xticks(values, tick_texts(values))
             axes.xaxis.set_minor_locator(NullLocator())
     elif values.dtype.kind == "i":
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.set(xlabel=_label(result, key), ylabel=_about(variable)[0])
+    axes.set(xlabel=axis_label(result, key), ylabel=_about(variable)[0])
 
 
 def draw_lines(axes: Axes, result: "xr.Dataset", variable: str, key: str, by: str) -> None:
     """One line against `key` for each value of `by`."""
     result = _in_order(result, by)
-    names = _texts(shown(result, by)[0])
+    names = tick_texts(shown(result, by)[0])
     for place, name in enumerate(names):
         many = len(names) > len(PALETTE)
         colour = colormaps["viridis"](place / len(names)) if many else PALETTE[place]
@@ -89,7 +89,7 @@ def draw_lines(axes: Axes, result: "xr.Dataset", variable: str, key: str, by: st
         draw_line(
             axes, result.isel({by: place}), variable, key, label=name, color=colour, offset=offset
         )
-    axes.legend(title=_label(result, by), title_fontsize=8)
+    axes.legend(title=axis_label(result, by), title_fontsize=8)
 
 
 def draw_map(
@@ -111,10 +111,10 @@ def draw_map(
     bar = axes.figure.colorbar(image, ax=axes, label=f"{label}, IQR" if spread else label)
     bar.formatter.set_useOffset(False)  # pyright: ignore[reportAttributeAccessIssue]
     for axis, key in ((axes.xaxis, x), (axes.yaxis, y)):
-        texts = _texts(shown(result, key)[0])
+        texts = tick_texts(shown(result, key)[0])
         step = -(-len(texts) // _MOST_TICKS)
         axis.set_ticks(range(0, len(texts), step), texts[::step])
-        axis.set_label_text(_label(result, key))
+        axis.set_label_text(axis_label(result, key))
     axes.plot(*np.nonzero(np.isnan(values))[::-1], "x", color="black", scalex=False, scaley=False)
     if max(values.shape) <= _MOST_NUMBERS:
         for row, column in np.argwhere(np.isfinite(values)):
@@ -127,7 +127,7 @@ def draw_map(
 @styled
 def plot_sweep(result: "xr.Dataset") -> Figure:
     """Lines for one setting, and maps for two. Further settings get a row for each combination."""
-    variables = [name for name in LABELS if name in result]
+    variables = HEADLINES[result.attrs["measure"]]
     keys = [key for key in varied_keys(result) if result.sizes[key] > 1] or varied_keys(result)[:1]
     # The longest numeric settings go on the axes.
     keys.sort(key=lambda key: (not _numeric(result[key].values), -result.sizes[key]))
@@ -206,7 +206,7 @@ def _in_order(result: "xr.Dataset", key: str) -> "xr.Dataset":
     return result.sortby(key) if _numeric(result[key].values) else result
 
 
-def _texts(values: np.ndarray) -> list[str]:
+def tick_texts(values: np.ndarray) -> list[str]:
     """With as few digits as tell the values apart."""
     if values.dtype.kind != "f":
         return [str(value) for value in values]
@@ -214,11 +214,11 @@ def _texts(values: np.ndarray) -> list[str]:
     return next(texts for texts in options if len(set(texts)) == len(set(values)))
 
 
-def _label(result: "xr.Dataset", key: str) -> str:
+def axis_label(result: "xr.Dataset", key: str) -> str:
     unit = shown(result, key)[1]
     return f"{key} ({unit})" if unit else key
 
 
 def _setting(result: "xr.Dataset", key: str) -> str:
     value, unit = shown(result, key)
-    return f"{key} = {_texts(np.atleast_1d(value))[0]} {unit}".strip()
+    return f"{key} = {tick_texts(np.atleast_1d(value))[0]} {unit}".strip()

@@ -67,7 +67,7 @@ def _connect(address: str) -> "Client":
         from distributed import Client
     except ImportError:
         raise CounterlightError(
-            f"scheduler = {address} needs Dask. Install it with: pip install 'counterlight[cluster]'"
+            f"scheduler = {address} needs Dask: pip install 'counterlight[cluster]'"
         ) from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -8,19 +8,33 @@ import numpy as np
 
 from counterlight.results import labelled
 from counterlight.settings.model import unit_of
-from counterlight.settings.units import SI
+from counterlight.settings.units import SI, from_si
 from counterlight.studies.sweeps.outcomes import Outcome
 from counterlight.studies.sweeps.points import SEED, SweepGrid, code_version
 
 if TYPE_CHECKING:
     import xarray as xr
 
+HEADLINES = {
+    "train": ("accuracy", "loss"),
+    "characterize": (
+        "snr_mvm1",
+        "snr_mvm2a",
+        "snr_mvm2b",
+        "slit_transmission",
+        "fitted_optical_depth",
+        "gradient_cosine",
+    ),
+}
+"""The variables that a summary shows, and that a sweep has even if all its points failed."""
+
 
 def gather(grid: SweepGrid, outcomes: Sequence[Outcome], reused: int) -> "xr.Dataset":
     """`outcomes` is in grid order. Failed points, and arrays of smaller networks, hold NaN."""
-    coords = {key: _coordinate(key, values) for key, values in grid.values.items() if key != SEED}
+    coords = {key: _coordinate(grid, key) for key in grid.values if key != SEED}
     dims = (*coords, "seed")
     found = {name: each for outcome in outcomes for name, each in outcome.variables.items()}
+    found = found or dict.fromkeys(HEADLINES[grid.measure], ((), None, {}))
     variables: dict[str, Any] = {}
     for name, (inner, _, attrs) in found.items():
         arrays = {n: o.variables[name][1] for n, o in enumerate(outcomes) if name in o.variables}
@@ -50,13 +64,15 @@ def varied_keys(result: "xr.Dataset") -> list[str]:
     return [str(dim) for dim in result["error"].dims if dim != "seed"]
 
 
-def _coordinate(key: str, values: list[Any]) -> tuple:
+def _coordinate(grid: SweepGrid, key: str) -> tuple:
+    """Numbers in SI. If any value is no number, all are text."""
+    values, unit = grid.values[key], unit_of(key)
     if all(type(value) in (int, float) for value in values):
-        return key, values, {"units": SI.get(unit_of(key), "1")}
+        return key, values, {"units": SI.get(unit, "1")}
 
     def label(value: Any) -> str:
-        if isinstance(value, float):
-            return f"{value:.14g} {SI.get(unit_of(key), '')}".strip()
+        if unit and value is not None:
+            return f"{from_si(value, unit, grid.base.laser.wavelength):.14g} {unit}"
         return value if isinstance(value, str) else json.dumps(value).replace("null", "none")
 
     return key, [label(value) for value in values]

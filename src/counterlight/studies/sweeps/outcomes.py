@@ -43,6 +43,10 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    def prepare(self) -> None:
+        """Find out now, and not after the first point, whether the folder can be written to."""
+        folder = self.folder
         try:
             (folder / "points").mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder / "points").close()

@@ -56,7 +56,7 @@ def run_grid(
         log.warning("%s has values that are equal. Each is measured once.", key)
     store = None if folder is None else Store(Path(folder))
     done: dict[str, Outcome] = {}
-    for point in grid.points if store else ():
+    for point in grid.points:
         if store and (outcome := store.load(point)):
             done[point.fingerprint] = outcome
     reused, report = len(done), progress or (lambda done, total: None)
@@ -66,6 +66,8 @@ def run_grid(
         from counterlight.studies.sweeps import measuring  # Starts JAX.
 
         measuring.check_points(left, grid.measure)
+        if store:
+            store.prepare()
         benches = {bench: n for n, bench in enumerate(dict.fromkeys(p.bench for p in left))}
         left.sort(key=lambda point: benches[point.bench])
         if scheduler is None:
