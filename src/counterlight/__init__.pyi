@@ -56,3 +56,6 @@ from .studies.checking import check as check
 from .studies.viewing import view as view
 from .plots.sweep import plot_sweep as plot_sweep
 from .studies.sweeps.running import sweep as sweep
+from .plots.paper.figures import figures as figures
+from .plots.paper.figures import plot_figure as plot_figure
+from .plots.paper.figures import redraw_figures as redraw_figures

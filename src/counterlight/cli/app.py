@@ -5,6 +5,7 @@ import sys
 from cyclopts import App
 
 from counterlight.cli import single
+from counterlight.cli.figures import figures
 from counterlight.cli.sweep import sweep
 from counterlight.errors import CounterlightError
 
@@ -15,6 +16,7 @@ app = App(
 )
 for command in (single.init, single.train, single.check, single.view, single.characterize):
     app.command(command)
+app.command(figures)
 app.command(sweep)
 
 

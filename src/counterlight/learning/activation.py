@@ -28,11 +28,16 @@ class Activation(NamedTuple):
         return (1 + self.optical_depth * saturation / (1 + saturation) ** 2) * self.transmission(z)
 
     @classmethod
-    def fit(cls, z: np.ndarray, measured: np.ndarray) -> "Activation":
+    def fit(
+        cls, z: np.ndarray, measured: np.ndarray, through: np.ndarray | None = None
+    ) -> "Activation":
+        """Fit g(z) to `measured`, or W·g(z) if it was read `through` the matrices W."""
         from scipy.optimize import least_squares  # Slow to import, and optical training never fits.
 
         def residuals(values: np.ndarray) -> np.ndarray:
-            return (cls(*values)(z) - measured).ravel()
+            curve = cls(*values)(z)
+            expected = curve if through is None else curve @ through.swapaxes(-1, -2)
+            return (expected - measured).ravel()
 
         limits = [0, 1e-3, 0], [200, 100, 10]
         fits = [least_squares(residuals, [5, scale, 0.8], bounds=limits) for scale in (0.1, 0.5, 2)]

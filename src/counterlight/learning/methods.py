@@ -16,6 +16,8 @@ from counterlight.optics.arrays import Scalar, Values, matmul
 
 Weights = tuple[Values, Values]
 
+_MATRICES, _VECTORS = 60, 5
+
 
 class Batch(NamedTuple):
     inputs: Values
@@ -39,6 +41,9 @@ class Batch(NamedTuple):
 class Method(eqx.Module):
     rate_factor: ClassVar[float] = 1.0
     """Multiplies a task's learning rate, unless the user sets one."""
+
+    preparation: ClassVar[int] = 0
+    """Optical measurements that `prepare` makes."""
 
     @classmethod
     def prepare(cls, bench: Bench, rng: np.random.Generator) -> "Method":
@@ -89,51 +94,77 @@ class Exact(Method):
         return jax.grad(loss, has_aux=True)(weights)
 
 
-def measure_activation(bench: Bench, rng: np.random.Generator) -> Activation:
-    """Fit Eq. 5 to a1 against W1·x, over 300 random products."""
-    products = random_products(bench, rng)
+def measure_activation(
+    bench: Bench, rng: np.random.Generator, whole_mode: bool = False
+) -> Activation:
+    """Fit Eq. 5 to a1 against W1·x, over 300 random products, as in the paper's Fig. 2b.
+
+    The a1 camera sees the middle of each mode, which saturates before its edges. With
+    `whole_mode` the curve is fitted to z2 instead, in which the second layer has summed the mode.
+    """
+    products = random_products(bench, rng, _MATRICES, _VECTORS)
+    if whole_mode:
+        return Activation.fit(products.ideal_z1, products.z2, products.second)
     return Activation.fit(products.ideal_z1, products.a1)
 
 
-class _Modelled(Method):
+class Modelled(Method):
+    """Computes Eq. 4 from a curve that was fitted to the bench before training."""
+
+    preparation = _MATRICES * _VECTORS
     activation: Activation
 
     @classmethod
     def prepare(cls, bench: Bench, rng: np.random.Generator) -> Method:
         return cls(measure_activation(bench, rng))
 
+    def feedback(self, weights: Weights) -> Values:
+        return weights[1]
 
-class InSilico(_Modelled):
-    """The paper's baseline: Eqs. 1 to 4 on a computer, with the fitted curve and probe response."""
+    def slope(self, z1: Values) -> Values:
+        return self.activation.derivative(z1)
+
+    def backpropagate(self, weights: Weights, batch: Batch, a1: Values, z2: Values) -> Weights:
+        """Eqs. 3 and 4. No camera sees z1, so it is computed."""
+        delta2, z1 = batch.errors(z2), matmul(batch.inputs, weights[0].T)
+        delta1 = matmul(delta2, self.feedback(weights)) * self.slope(z1)
+        return batch.gradients(delta1, a1, delta2)
+
+
+class InSilico(Modelled):
+    """The paper's baseline: Eqs. 1 to 4 on a computer, with the fitted curve.
+
+    As in the paper, the probe's response stands in for g′, unless `true_slope` is set.
+    """
+
+    true_slope: bool = eqx.field(static=True, default=False)
 
     def exposures(self, bench: Bench) -> int:
         return 0
 
+    def slope(self, z1: Values) -> Values:
+        return super().slope(z1) if self.true_slope else self.activation.transmission(z1)
+
+    def forward(self, weights: Weights, inputs: Values) -> tuple[Values, Values]:
+        """The a1 and z2 that the digital model expects."""
+        a1 = self.activation(matmul(inputs, weights[0].T))
+        return a1, matmul(a1, weights[1].T)
+
     def estimate(
         self, bench: Bench, weights: Weights, batch: Batch, noise: Any
     ) -> tuple[Weights, Values]:
-        z1 = matmul(batch.inputs, weights[0].T)
-        a1 = self.activation(z1)
-        z2 = matmul(a1, weights[1].T)
-        delta2 = batch.errors(z2)
-        delta1 = matmul(delta2, weights[1]) * self.activation.transmission(z1)
-        return batch.gradients(delta1, a1, delta2), z2
+        a1, z2 = self.forward(weights, batch.inputs)
+        return self.backpropagate(weights, batch, a1, z2), z2
 
 
-class Hybrid(_Modelled):
-    """The forward pass is measured, and Eq. 4 is computed from the fitted curve."""
-
-    def feedback(self, weights: Weights) -> Values:
-        return weights[1]
+class Hybrid(Modelled):
+    """The forward pass is measured, and the backward pass is computed."""
 
     def estimate(
         self, bench: Bench, weights: Weights, batch: Batch, noise: Any
     ) -> tuple[Weights, Values]:
         forward = bench.showing(weights, noise).forward(batch.inputs, noise)
-        delta2 = batch.errors(forward.z2)
-        slope = self.activation.derivative(matmul(batch.inputs, weights[0].T))
-        delta1 = matmul(delta2, self.feedback(weights)) * slope
-        return batch.gradients(delta1, forward.a1, delta2), forward.z2
+        return self.backpropagate(weights, batch, forward.a1, forward.z2), forward.z2
 
 
 class DirectFeedback(Hybrid):

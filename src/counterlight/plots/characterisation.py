@@ -14,26 +14,40 @@ if TYPE_CHECKING:
     import xarray as xr
 
 PRODUCTS = {
-    "mvm1": ("MVM-1", "ideal_z1", "a1"),
-    "mvm2a": ("MVM-2a", "ideal_z2", "z2"),
-    "mvm2b": ("MVM-2b", "ideal_delta1", "delta1"),
+    "mvm1": ("MVM-1", "z⁽¹⁾", "ideal_z1", "a1"),
+    "mvm2a": ("MVM-2a", "z⁽²⁾", "ideal_z2", "z2"),
+    "mvm2b": ("MVM-2b", "δ⁽¹⁾", "ideal_delta1", "delta1"),
 }
 _DOTS = {"s": 4, "color": BLUE, "alpha": 0.45, "linewidths": 0, "rasterized": True}
 
 
 def draw_product(scatter: Axes, histogram: Axes, result: "xr.Dataset", product: str) -> None:
     """Measured against theory with the cell out, and the spreads of signal and noise."""
-    title, *names = PRODUCTS[product]
+    title, symbol, *names = PRODUCTS[product]
     theory, measured = (result[name].sel(cell="out").values for name in names)
     measured, limit = straightened(theory, measured), 1.1 * np.abs(theory).max()
     scatter.axline((0, 0), slope=1, color=GREY, linewidth=0.7)
     scatter.scatter(theory, measured, **_DOTS)
-    scatter.set(xlim=(-limit, limit), ylim=(-limit, limit), xlabel="Theory", ylabel="Measured")
+    scatter.set(
+        xlim=(-limit, limit),
+        ylim=(-limit, limit),
+        xlabel=f"{symbol}, theory",
+        ylabel=f"{symbol}, measured",
+    )
     scatter.set_title(f"{title}: SNR {float(result.snr.sel(product=product)):.1f}")
     bins = np.linspace(-limit, limit, 62).tolist()
-    histogram.hist(theory.ravel(), bins, color=BLUE, histtype="stepfilled", alpha=0.7, label="Signal")
-    histogram.hist((measured - theory).ravel(), bins, color=ORANGE, histtype="step", label="Noise")
-    histogram.set(xlim=(-limit, limit), xlabel="Value", ylabel="Count")
+    histogram.hist(
+        theory.ravel(), bins, color=BLUE, histtype="stepfilled", alpha=0.7, label="Signal"
+    )
+    histogram.hist(
+        (measured - theory).ravel(),
+        bins,
+        color=ORANGE,
+        histtype="step",
+        linewidth=1.2,
+        label="Noise",
+    )
+    histogram.set(xlim=(-limit, limit), xlabel=f"{symbol}, or its error", ylabel="Count")
     histogram.legend(handlelength=1)
 
 
@@ -58,12 +72,15 @@ def draw_probe_response(axes: Axes, result: "xr.Dataset") -> None:
     bright = np.abs(sent) > np.median(np.abs(sent))
     z1, transmission = z1[bright], read[bright] / sent[bright]
     axes.scatter(z1, transmission, label="Measured", **_DOTS)
-    curves = (fit.transmission, RED, "-", "Transmissivity, rescaled"), (fit.derivative, ORANGE, "--", "g′, rescaled")
+    curves = (
+        (fit.transmission, RED, "-", "Transmissivity, rescaled"),
+        (fit.derivative, "k", "--", "g′, rescaled"),
+    )
     for curve, colour, style, label in curves:
         scale = curve(z1) @ transmission / (curve(z1) @ curve(z1))
         axes.plot(line, scale * curve(line), style, color=colour, label=label)
     axes.set(xlabel="z⁽¹⁾, theory", ylabel="Probe's amplitude transmission")
-    axes.set_ylim(top=1.35 * axes.get_ylim()[1])
+    axes.set_ylim(top=1.3 * axes.get_ylim()[1])
     axes.legend(markerscale=2, loc="upper center")
 
 
@@ -71,7 +88,9 @@ def draw_crosstalk(axes: Axes, matrix: np.ndarray) -> None:
     """Off-diagonal entries, in per cent."""
     shares = 100 * np.where(np.eye(len(matrix)), np.nan, matrix)
     limit, count = max(np.nan_to_num(np.abs(shares)).max(), 0.1), len(matrix)
-    image = axes.imshow(shares, "PuOr_r", vmin=-limit, vmax=limit, extent=(0.5, count + 0.5, count + 0.5, 0.5))
+    image = axes.imshow(
+        shares, "PuOr_r", vmin=-limit, vmax=limit, extent=(0.5, count + 0.5, count + 0.5, 0.5)
+    )
     axes.locator_params(integer=True)
     axes.set(xlabel="Neuron changed", ylabel="Neuron read")
     axes.figure.colorbar(image, ax=axes, label="Crosstalk (%)")

@@ -1,0 +1,1 @@
+"""The data behind the paper's figures, and behind the tests of its claims."""
