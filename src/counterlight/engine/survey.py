@@ -256,6 +256,10 @@ class Survey:
                     station.spread[kind] = station.spread.get(kind, 0.0) + most
 
     def _drop_stops(self, direction: Direction) -> None:
+        # A window is no edge, and must not excuse the very stop that it was fitted to.
+        for station in self.stations[direction][1:-1]:
+            if station.windowed:
+                station.interval = None
         # One end after the other, so that two conjugate stops cannot excuse each other.
         for backward in (False, True) if self._has_end(direction) else (False,):
             stations = self.stations[direction]
@@ -268,14 +272,22 @@ class Survey:
     def _add_margins(self, direction: Direction) -> None:
         """Taper each window over a few Fresnel zones, so that its edge diffracts nothing."""
         stations, level = self.stations[direction], sqrt(log(1 / self.tolerance))
-        for before, station, after in zip(stations, stations[1:], stations[2:], strict=False):
+        steepness = taper_steepness(self.tolerance)
+        for place, station in enumerate(stations[1:-1], 1):
             if station.windowed:
+                before, after = stations[place - 1], stations[place + 1]
                 into = self.systems(direction, before, station)[0]
                 out = self.systems(direction, station, after)[0]
                 low, high = station.bounds
                 chirp = abs(into.d * out.b + out.a * into.b)
                 zone = sqrt(self.wavelength * abs(into.b * out.b) / chirp) if chirp else 0.0
-                station.margin = max(1.7 * level * min(zone, high - low), (high - low) / 4)
+                # At an image of either end there are no zones, and a taper that is sharper than
+                # the ends' bands would ring.
+                ends = (False, True) if self._has_end(direction) else (False,)
+                band = max(self.arriving(direction, self.fringes, b)[place].steepest for b in ends)
+                resolved = steepness * level * self.wavelength / (pi * band)
+                station.margin = max(
+                    1.7 * level * min(zone, high - low), (high - low) / 4, resolved
+                )
                 station.interval = low - station.margin, high + station.margin
-                steepness = taper_steepness(self.tolerance)
                 station.spread[Station] = steepness * level / (pi * station.margin)
