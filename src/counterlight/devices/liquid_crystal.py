@@ -55,7 +55,8 @@ class LiquidCrystal(eqx.Module):
 
     def _spill(self, distance: Values) -> Values:
         """How much of a neighbour's phase is seen `distance` pixels from its edge."""
-        return namespace(self).interp(distance / self.fringing, *_blurred_edge())
+        # Copies, because JAX remembers the precision in which it first saw an array.
+        return namespace(self).interp(distance / self.fringing, *map(np.copy, _blurred_edge()))
 
 
 @cache
