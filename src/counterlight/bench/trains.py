@@ -32,8 +32,9 @@ class Trains:
         s, layout, optics = self.settings, self.layout, self.settings.optics
         inputs, outputs = layout.dmd1.x.width, layout.dmd2.x.width
         shrink, imaging = optics.fan_magnification, optics.imaging_focal_length
-        # At the transforming lens, the imaged axis has already narrowed to its final size.
-        at_lens = self.narrowed
+        # The imaged axis is still converging at a fan's middle lens. Diffraction limits its focus.
+        converged = max(abs(1 - self.nominal.optics.fan_magnification), 0.2)
+        at_lens = converged * self.height
         shift = Tilt(
             x=s.dmd.shift_x / imaging / s.dmd.magnification,
             y=s.dmd.shift_y / imaging / s.dmd.magnification,
@@ -64,7 +65,7 @@ class Trains:
                     "lens3",
                     shrink,
                     "y",
-                    (self.height, outputs * self.nominal.optics.fan_magnification),
+                    (self.height, converged * outputs),
                 ),
                 Plane(name="output"),
                 self._camera("z2"),
@@ -166,12 +167,13 @@ class Trains:
         """The optics that bring the probe to the output, in the order opposite to its travel."""
         s, optics = self.settings, self.settings.optics
         imaging = optics.imaging_focal_length
-        shift = Tilt(x=s.probe.shift_x / imaging, y=s.probe.shift_y / imaging)
+        # On the way to SLM-2, x is inverted once after this pupil, and y three times in all.
+        shift = Tilt(x=-s.probe.shift_x / imaging, y=s.probe.shift_y / imaging)
         return Train(
             [
                 fan_in(optics.fan_focal_length, 1 / optics.fan_magnification, "y"),
                 relay(imaging, imaging, shift, _square(s.iris1.width, "probe iris")),
-                Tilt(x=s.probe.tilt_x, y=s.probe.tilt_y),
+                Tilt(x=s.probe.tilt_x, y=-s.probe.tilt_y),
                 Plane(name="signs"),
             ]
         )
