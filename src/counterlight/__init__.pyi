@@ -59,3 +59,6 @@ from .studies.sweeps.running import sweep as sweep
 from .plots.paper.figures import figures as figures
 from .plots.paper.figures import plot_figure as plot_figure
 from .plots.paper.figures import redraw_figures as redraw_figures
+from .plots.studies.saving import save_study as save_study
+from .studies.ready.running import load_study as load_study
+from .studies.ready.running import study as study

@@ -6,6 +6,7 @@ from cyclopts import App
 
 from counterlight.cli import single
 from counterlight.cli.figures import figures
+from counterlight.cli.study import study
 from counterlight.cli.sweep import sweep
 from counterlight.errors import CounterlightError
 
@@ -18,6 +19,7 @@ for command in (single.init, single.train, single.check, single.view, single.cha
     app.command(command)
 app.command(figures)
 app.command(sweep)
+app.command(study)
 
 
 def main(arguments: list[str] | None = None) -> None:

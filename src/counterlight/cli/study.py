@@ -1,0 +1,47 @@
+"""The `study` command."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_bar
+from counterlight.settings.presets import DEFAULT_PRESET
+
+_VARY = (
+    'Other values for a setting that the study varies, as in "slit.width=30um,60um". Repeatable.'
+)
+_LIMIT = "The error that sets a tolerance, or the crosstalk allowed. By default, 0.05."
+
+
+def study(
+    name: Annotated[str, Parameter(help="slit, depth, aberrations, crosstalk or probe.")],
+    experiment: ExperimentName = DEFAULT_PRESET,
+    /,
+    *,
+    vary: Annotated[Sequence[str], Parameter(help=_VARY, negative=())] = (),
+    seeds: Annotated[int, Parameter(help="How many seeds, counting up from training.seed.")] = 3,
+    limit: Annotated[float | None, Parameter(help=_LIMIT)] = None,
+    plane: Annotated[
+        Sequence[str],
+        Parameter(help="Find tolerances on this plane only. Repeatable.", negative=()),
+    ] = (),
+    scheduler: Annotated[str | None, Parameter(help="The address of a Dask scheduler.")] = None,
+    options: Options = DEFAULTS,
+) -> None:
+    """Run a ready-made study, and save its data, figure and report. The same --out resumes."""
+    from counterlight.studies.ready.request import FILES, Request
+    from counterlight.studies.ready.running import Work
+    from counterlight.studies.sweeps.values import parse_vary
+
+    request = Request(name, options.settings(experiment), parse_vary(vary), seeds, limit, plane)
+    with options.folder(f"study-{name}", *FILES) as folder:
+        with progress_bar(f"Studying into {folder}") as progress:
+            result = Work(request, folder, scheduler, progress).run()
+        from counterlight.plots.studies.saving import save_study
+
+        report = save_study(result, folder, options.overwrite)
+    data, picture, page = (folder / file for file in FILES)
+    notes = {"findings": report.findings, "warnings": report.warnings}
+    lines = [*report.warnings, *report.findings, f"Saved {page}, {picture} and {data}."]
+    options.report({"report": page, "result": data, "picture": picture, **notes}, "\n".join(lines))

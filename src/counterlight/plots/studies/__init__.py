@@ -1,0 +1,1 @@
+"""The figures and reports of the ready-made studies, drawn from their saved data."""

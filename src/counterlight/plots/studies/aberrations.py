@@ -1,0 +1,163 @@
+"""The aberration study's report."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from counterlight.plots.report import Report
+from counterlight.plots.studies import common
+from counterlight.plots.studies.common import Groups, listed, setting, spread
+from counterlight.plots.style import BLUE, ORANGE, styled
+from counterlight.plots.sweep import draw_line
+from counterlight.settings.model import Settings
+from counterlight.studies.ready.request import METHOD
+
+_CALIBRATIONS = {"corrected": "with the experiment's", "uncorrected": "with no"}
+_ERRORS = {"held_error": ("Calibration held", BLUE), "recalibrated_error": ("Recalibrated", ORANGE)}
+_CONFIRMED = 1.5
+"""A plane is confirmed if its mixtures' median error is within this factor of the limit."""
+
+
+def report(groups: Groups, settings: Settings, limit: float) -> Report:
+    found = groups["tolerances"]
+    key = next(str(name) for name in groups["corrected"].dims if ".aberration." in str(name))
+    ratios = found["held_error"].median("draw") / limit
+    verdicts = {
+        "confirms the tolerances on": (ratios <= _CONFIRMED) & (ratios >= 1 / _CONFIRMED),
+        "finds them stricter than they need be on": ratios < 1 / _CONFIRMED,
+        "finds them too loose on": ratios > _CONFIRMED,
+    }
+    confirmation = "; ".join(
+        f"{verdict} {listed(found['plane'].values[holds.values])}"
+        for verdict, holds in verdicts.items()
+        if holds.any()
+    )
+    ranked = found["tolerance"].to_series().sort_values()
+    bounded = found["tolerance"] < found.attrs["loosest"]
+    tightest = (f"{mode} on {plane} ({size:.2g})" for (plane, mode), size in ranked[:3].items())
+    findings = [
+        f"For a {100 * limit:.3g}% change in a camera's readings, with the calibration held, the "
+        f"tightest tolerances in waves RMS are {listed(tightest)}. The median over "
+        f"{len(ranked)} coefficients is {ranked.median():.2g} waves.",
+        f"{int(bounded.sum())} coefficients reach the limit within {found.attrs['loosest']} waves. "
+        f"For {int((bounded & (found['order'] == 2)).sum())} of them the second-order term is the "
+        "larger there.",
+        f"Random mixtures at the tolerance change the readings by {spread(found['held_error'])}. "
+        f"Monte Carlo {confirmation or 'could not be run'}.",
+        f"After recalibration the same mixtures leave {spread(found['recalibrated_error'])}.",
+        *(_accuracy(groups[name], key, words) for name, words in _CALIBRATIONS.items()),
+    ]
+    accuracies = {
+        f"{method}, {name}": (groups[name]["accuracy"].sel({METHOD: method}), ".1%")
+        for name in _CALIBRATIONS
+        for method in groups[name][METHOD].values
+    }
+    tables = {
+        "Accuracy as the aberration grows.": common.table(groups["corrected"], key, accuracies),
+        "Monte Carlo, by plane.": pd.DataFrame(
+            {"Plane": found["plane"]}
+            | {label: list(map(spread, found[name])) for name, (label, _) in _ERRORS.items()}
+        ),
+        "Sensitivities of the camera that sets each tolerance.": _sensitivities(found),
+    }
+    caption = (
+        "Tolerances with the calibration held; ² marks those set by the second order. Right: "
+        "random mixtures at those tolerances. Below: accuracy after recalibration."
+    )
+    method = [
+        "A coefficient is the mode's RMS over the plane's lit area, and is added to any that the "
+        "experiment has. Forward-mode autodiff through the whole bench gives the first and second "
+        "derivatives of a1, z2 and a weak probe's δ1, for fixed random frames with no noise. The "
+        "tolerance is the least coefficient, of either sign, at which that series changes any "
+        "camera's readings by the limit, in relative L2 norm. The references stay as they were "
+        "locked, so a phase that the mode adds to the whole beam counts as an error.",
+        f"Monte Carlo propagates {found.sizes['draw']} mixtures of all modes on each plane, with "
+        "Σ (coefficient / tolerance)² = 1 and no series. A plane is confirmed if their median error "
+        f"is within a factor of {_CONFIRMED} of the limit. Both parts plan their grids for four "
+        "times sampling.tolerance.",
+        "For training, the bench is calibrated with the aberration in place. Corrections are the "
+        "wavefront map and the table of commands; gains and references are always set. In-silico "
+        "training fits Eq. 5 to that bench first. " + common.about_training(settings),
+        common.about_seeds(groups["corrected"]),
+    ]
+    lost = int(found["held_error"].isnull().sum())
+    warnings = [f"{lost} random mixtures could not be sampled, and are left out."] if lost else []
+    figures = {caption: _figure(groups, key, limit)}
+    return Report("Aberrations", findings, figures, tables, method, warnings)
+
+
+def _accuracy(result: xr.Dataset, key: str, calibration: str) -> str:
+    texts = [
+        f"at {setting(end, key)}, {spread(end['accuracy'].sel({METHOD: 'optical'}))} trained "
+        f"optically and {spread(end['accuracy'].sel({METHOD: 'in-silico'}))} in silico"
+        for end in common.ends(result, key)
+    ]
+    return f"Accuracy against {key}, {calibration} corrections: {'; '.join(dict.fromkeys(texts))}."
+
+
+def _sensitivities(found: xr.Dataset) -> pd.DataFrame:
+    headings = {
+        "plane": "Plane",
+        "mode": "Mode",
+        "tolerance": "Tolerance (waves)",
+        "camera": "Camera",
+        "first_order": "First order (per wave)",
+        "second_order": "Second order (per wave²)",
+    }
+    limiting = found[["tolerance", "first_order", "second_order"]].sel(
+        camera=found["limiting_camera"]
+    )
+    rows = limiting.to_dataframe(["plane", "mode"]).reset_index()
+    rows["tolerance"] = [_size(size, found) for size in rows["tolerance"]]
+    return rows.reindex(columns=list(headings)).rename(columns=headings)
+
+
+def _size(tolerance: float, found: xr.Dataset) -> str:
+    return (
+        f"{tolerance:.2g}" if tolerance < found.attrs["loosest"] else f">{found.attrs['loosest']}"
+    )
+
+
+@styled
+def _figure(groups: Groups, key: str, limit: float) -> Figure:
+    found = groups["tolerances"]
+    height = 1.5 + 0.28 * found.sizes["plane"]
+    figure = Figure(figsize=(10.5, height + 3), layout="constrained")
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[height, 3]).flat
+    tolerances, draws = above.subplots(1, 2, sharey=True, width_ratios=[2.2, 1])
+    _draw_tolerances(tolerances, found)
+    rows = np.arange(found.sizes["plane"])[:, None] * np.ones(found.sizes["draw"])
+    for shift, (name, (label, colour)) in zip((-0.15, 0.15), _ERRORS.items(), strict=True):
+        errors = 100 * found[name].transpose("plane", "draw").values
+        draws.scatter(errors, rows + shift, s=10, color=colour, label=label)
+    common.mark(draws, 100 * limit, "Limit")
+    draws.set(xlabel="Error of a random mixture (%)", xlim=(0, None))
+    draws.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=0.6, handletextpad=0.2
+    )
+    for axes, (name, words) in zip(
+        below.subplots(1, 2, sharey=True), _CALIBRATIONS.items(), strict=True
+    ):
+        for method in groups[name][METHOD].values:
+            draw_line(axes, groups[name].sel({METHOD: method}), "accuracy", key, label=method)
+        axes.set_title(f"Recalibrated, {words} corrections")
+        axes.legend()
+    return figure
+
+
+def _draw_tolerances(axes: Axes, found: xr.Dataset) -> None:
+    sizes, orders = (found[n].transpose("plane", "mode").values for n in ("tolerance", "order"))
+    loosest = found.attrs["loosest"]
+    norm = LogNorm(min(sizes.min(), loosest / 10), loosest)
+    axes.imshow(sizes, "viridis", norm, aspect="auto")
+    for (row, column), size in np.ndenumerate(sizes):
+        text = _size(size, found) + " ²" * int(orders[row, column] == 2 and size < loosest)
+        colour = "black" if norm(size) > 0.6 else "white"
+        axes.text(column, row, text, ha="center", va="center", fontsize=7.5, color=colour)
+    modes = [mode.replace("_", " ") for mode in found["mode"].values]
+    axes.set_xticks(range(len(modes)), modes, rotation=30, ha="right")
+    axes.set_yticks(range(len(sizes)), found["plane"].values)
+    axes.set_title("Tolerance (waves RMS)")

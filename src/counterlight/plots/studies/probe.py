@@ -1,0 +1,85 @@
+"""The probe study's report."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from counterlight.plots.report import Report
+from counterlight.plots.studies import common
+from counterlight.plots.studies.common import Groups, median, setting, spread, trend
+from counterlight.plots.style import GREY, styled
+from counterlight.plots.sweep import draw_line
+from counterlight.settings.model import Settings
+from counterlight.studies.ready.request import PAPER_PROBE, POWER
+
+_ERRORS = {"noise_error": "Noise", "saturation_error": "Saturation", "total_error": "Both"}
+
+
+def report(groups: Groups, settings: Settings, limit: float) -> Report:
+    measured = groups["characterisation"]
+    least = common.best(measured.assign(fit=-measured["total_error"]), "fit", POWER)
+    near = measured.isel({POWER: np.abs(np.log(measured[POWER].values / PAPER_PROBE)).argmin()})
+    where = "the paper's 2%" if near[POWER] == PAPER_PROBE else f"{setting(near, POWER)}"
+    findings = [
+        f"At {where}, saturation by the probe changes δ1 by {spread(near['saturation_error'])} and "
+        f"noise by {spread(near['noise_error'])}. The gradient cosine is "
+        f"{spread(near['gradient_cosine'], '.3f')}.",
+        f"δ1 is nearest to a noiseless weak probe's at a relative power of "
+        f"{setting(least, POWER)}, where it is off by {spread(least['total_error'])}.",
+        _floor(measured),
+        f"The cosine is {trend(measured, 'gradient_cosine', POWER, '.3f')}. It is within 0.01 of "
+        f"its best at {common.near_best(measured, 'gradient_cosine', POWER, 0.01)}.",
+    ]
+    columns = {
+        **{label: (measured[name], ".1%") for name, label in _ERRORS.items()},
+        "Gradient cosine": (measured["gradient_cosine"], ".3f"),
+        "SNR of MVM-2b": (measured["snr_mvm2b"], ".1f"),
+    }
+    method = [
+        "The probe's power is its peak over the forward beam's. The camera's reference and "
+        "exposure are set afresh at each power, up to camera.exposure. Errors are L2 norms over "
+        "100 random products, relative to what a probe that saturates nothing reads with no noise. "
+        "They include any change of scale, which a learning rate would absorb and the cosine "
+        "ignores. The cosine compares the first-layer gradient with autodiff's, at first weights.",
+        f"The probe and pump are made consistent in {settings.probe.iterations} iterations. For a "
+        "probe as bright as the pump, raise probe.iterations to confirm a number.",
+        common.about_seeds(measured),
+    ]
+    figures = {"Gradient quality against the probe's power.": _figure(measured)}
+    tables = {"Errors of δ1, and gradient quality.": common.table(measured, POWER, columns)}
+    return Report("Probe power", findings, figures, tables, method)
+
+
+def _floor(measured: xr.Dataset) -> str:
+    noise = median(measured["noise_error"])
+    if noise.max() < 1e-4:
+        return "This experiment has no noise, so it has no noise floor."
+    risen = np.flatnonzero(noise > 2 * noise.min())
+    if not (risen := risen[risen < noise.values.argmin()]).size:
+        return "The noise floor is not reached: noise never doubles as the probe is dimmed."
+    point = measured.isel({POWER: risen[-1]})
+    return (
+        f"The noise floor sets in at {setting(point, POWER)}: there noise changes δ1 by "
+        f"{spread(point['noise_error'])}, over twice its least of {float(noise.min()):.1%}."
+    )
+
+
+@styled
+def _figure(measured: xr.Dataset) -> Figure:
+    figure, (errors, cosine, snr) = common.panels(1, 3)
+    percent = measured.assign({name: 100 * measured[name] for name in _ERRORS})
+    for name, label in _ERRORS.items():
+        style = {"color": GREY, "linestyle": "--", "marker": ""} if name == "total_error" else {}
+        draw_line(errors, percent, name, POWER, label=label, **style)
+    errors.set_yscale("symlog", linthresh=1)
+    errors.set(ylabel="Error of δ⁽¹⁾ (%)", ylim=(0, None))
+    errors.yaxis.set_major_formatter("{x:g}")
+    draw_line(cosine, measured, "gradient_cosine", POWER)
+    draw_line(snr, measured, "snr_mvm2b", POWER)
+    snr.set_ylim(0, 1.1 * float(measured["snr_mvm2b"].max()))
+    for axes in figure.axes:
+        axes.set_xscale("linear")  # Going back to a log scale then restores its own ticks.
+        axes.set(xscale="log", xlabel="Probe's peak power over the pump's")
+        common.mark(axes, PAPER_PROBE, "The paper's 2%")
+    errors.legend()
+    return figure

@@ -1,0 +1,100 @@
+"""Runs a study, and reads a saved one. A study is a tree of data sets."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from counterlight.errors import CounterlightError, SettingsError
+from counterlight.results import labelled, load_result
+from counterlight.settings.loading import Experiment, load_settings
+from counterlight.settings.presets import DEFAULT_PRESET
+from counterlight.studies.ready.request import DEFAULT_SEEDS, STUDIES, Request
+from counterlight.studies.sweeps.running import sweep
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Item = TypeVar("Item")
+
+
+def study(
+    name: str,
+    experiment: Experiment = DEFAULT_PRESET,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    vary: Mapping[str, Sequence | str] | None = None,
+    seeds: int = DEFAULT_SEEDS,
+    limit: float | None = None,
+    planes: Sequence[str] = (),
+    folder: str | Path | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "xr.DataTree":
+    """Run the study called `slit`, `depth`, `aberrations`, `crosstalk` or `probe`.
+
+    `vary` replaces the values of a setting that the study varies. `limit` is the error that sets
+    a tolerance, or the crosstalk that a cell may have; by default it is 5%. `planes` picks the
+    planes to find tolerances for. `seeds`, `folder` and `scheduler` are as for `sweep`.
+    """
+    request = Request(name, load_settings(experiment, overrides), vary, seeds, limit, planes)
+    return Work(request, folder, scheduler, progress).run()
+
+
+def load_study(path: str | Path) -> "xr.DataTree":
+    import xarray as xr
+
+    if (found := load_result(path).attrs).get("study") not in STUDIES:
+        raise SettingsError(f"{path} holds a {found.get('kind')} result, which is not a study.")
+    with xr.open_datatree(path, engine="h5netcdf") as tree:
+        return tree.load()
+
+
+class Work:
+    """A study in progress. Each sweep, and each loop over `each`, is one of its stages."""
+
+    def __init__(
+        self,
+        request: Request,
+        folder: str | Path | None = None,
+        scheduler: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.request, self.settings = request, request.settings
+        self._options: dict[str, Any] = {"folder": folder, "scheduler": scheduler}
+        self._progress, self._stage, self._stages = progress, 0, 1
+
+    def run(self) -> "xr.DataTree":
+        import xarray as xr
+
+        module = import_module(f"{__package__}.{self.request.name}")  # Starts JAX.
+        self._stages = module.STAGES
+        root = labelled("study", self.settings, {}).assign_attrs(
+            study=self.request.name, limit=self.request.limit
+        )
+        return xr.DataTree.from_dict({"/": root, **module.measure(self)})
+
+    def sweep(self, vary: Mapping[str, Sequence], measure: str = "train") -> "xr.Dataset":
+        result = sweep(
+            self.settings,
+            vary,
+            seeds=self.request.seeds,
+            measure=measure,
+            progress=self._report,
+            **self._options,
+        )
+        self._stage += 1
+        if (result["error"] != "").all():
+            first = result["error"].values.flat[0]
+            raise CounterlightError(f"Every point failed. The first: {first}")
+        return result
+
+    def each(self, items: Sequence[Item]) -> Iterator[Item]:
+        for done, item in enumerate(items, 1):
+            yield item
+            self._report(done, len(items))
+        self._stage += 1
+
+    def _report(self, done: int, total: int) -> None:
+        if self._progress:
+            self._progress(round(100 * (self._stage + done / total)), 100 * self._stages)
