@@ -69,10 +69,10 @@ class Bench(eqx.Module):
     def measure(
         self, weights: Sequence[Values], inputs: Values, errors: Values, noise: Noise
     ) -> tuple[Values, Values, Values]:
-        """a1, z2 and δ1 for one pair of matrices."""
+        """a1, z2 and δ1 for one pair of matrices, with errors from −1 to 1."""
         bench = self.showing(weights, noise)
         forward = bench.forward(inputs, noise)
-        return forward.a1, forward.z2, bench.backward(errors, forward, noise)
+        return forward.a1, forward.z2, bench.backward_as_given(errors, forward, noise)
 
     def showing(self, weights: Sequence[Values], noise: Noise) -> "Bench":
         """Put W1 and W2, with entries from −1 to 1, on the SLMs."""
@@ -94,10 +94,19 @@ class Bench(eqx.Module):
         return Forward(a1, z2, inputs, light)
 
     def backward(self, errors: Values, forward: Forward, noise: Noise) -> Values:
-        """Measure δ1 for the output errors δ2, which are scaled to fill DMD-2's range."""
-        xp, optics, train = namespace(self, errors), self.optics, self.optics.train
-        scale = xp.maximum(xp.abs(errors).max(axis=(-2, -1), keepdims=True), 1e-30)
-        launched = optics.probe(errors / scale, self.probe_amplitude)
+        """Measure δ1 for the output errors δ2.
+
+        Each frame's errors are scaled up to fill DMD-2's range, and its reading is scaled back,
+        so that small errors are not lost in the mirrors' steps and the camera's noise.
+        """
+        xp = namespace(errors)
+        scale = xp.maximum(xp.abs(errors).max(axis=-1, keepdims=True), 1e-15)
+        return scale * self.backward_as_given(errors / scale, forward, noise)
+
+    def backward_as_given(self, errors: Values, forward: Forward, noise: Noise) -> Values:
+        """Measure δ1 for errors from −1 to 1, displayed as they are."""
+        optics, train = self.optics, self.optics.train
+        launched = optics.probe(errors, self.probe_amplitude)
         weak = self.protocol.iterations == 0
 
         def read(probe: Passage | None, pump: Passage | None, exposure: int) -> Values:
@@ -120,7 +129,7 @@ class Bench(eqx.Module):
         if self.protocol.subtract:
             alone = train.backward(launched * self._laser(noise, PROBE_ONLY), None, weak)
             reading = reading - read(alone, None, PROBE_ONLY) - read(None, forward.light, PUMP_ONLY)
-        return reading * scale
+        return reading
 
     def _laser(self, noise: Noise, exposure: int) -> Values:
         """The laser's relative amplitude in each frame, which the references share."""

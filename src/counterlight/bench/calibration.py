@@ -47,11 +47,6 @@ def peaks(layers: tuple[int, ...]) -> dict[str, float]:
     return {"a1": inputs, "z2": inputs * hidden**0.5, "delta1": outputs}
 
 
-def peak_in_use(layers: tuple[int, ...]) -> float:
-    """The largest |z1| that training is expected to use: a full bias, and inputs of one half."""
-    return (layers[0] + 1) / 2
-
-
 def calibrate(
     plan: BenchPlan, optics: BenchOptics, bare_plan: BenchPlan, bare: BenchOptics
 ) -> Calibration:
@@ -79,8 +74,9 @@ def calibrate(
 
     links, drive = optics.train.links, settings.laser.drive
     pump = np.sqrt(drive / metered(links[0].forward(optics.pump(inputs, 1.0)), 0, hidden))
+    # Training takes |z1| up to about 1, so the drive is the peak forward power in use.
     wanted = (
-        (settings.probe.power or NOMINAL_PROBE) * drive * (peak_in_use(layers) / layers[2]) ** 2
+        (settings.probe.power or NOMINAL_PROBE) * drive / peaks(layers)["delta1"] ** 2
     )
     probe = np.sqrt(
         wanted / metered(links[-1].backward(optics.probe(errors, 1.0)), -1, theory["delta1"])

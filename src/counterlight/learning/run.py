@@ -42,13 +42,16 @@ def draw_examples(settings: Settings) -> tuple[Examples, Examples]:
 
 
 def first_weights(settings: Settings, examples: Examples, rng: np.random.Generator) -> Weights:
-    """Normal weights, with biases that put each neuron's zero line through a training point."""
+    """Each neuron starts with its zero line through a training point, and at full range.
+
+    That makes its bend as sharp as the bench allows. The second layer starts small and normal.
+    """
     inputs, hidden, outputs = settings.network.layers
     spread = settings.training.initial_spread
-    first = np.clip(rng.normal(0, spread, (hidden, inputs)), -1, 1)
+    first = rng.normal(size=(hidden, inputs))
     anchors = examples.inputs[rng.integers(0, len(examples.inputs), hidden)]
     first[:, -1] = -(first * anchors)[:, :-1].sum(axis=1)
-    first /= np.maximum(np.abs(first).max(axis=1, keepdims=True), 1)
+    first /= np.maximum(np.abs(first).max(axis=1, keepdims=True), 1e-9)
     return first, np.clip(rng.normal(0, spread, (outputs, hidden)), -1, 1)
 
 

@@ -19,7 +19,7 @@ _SLM = {
 PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
     "clean": {},
     "paper": {
-        "laser.power_noise": (0.012, "fitted to the paper's MVM-1 SNR of 14.9"),
+        "laser.power_noise": (0.0117, "fitted to the paper's MVM-1 SNR of 14.9"),
         "dmd.fill": (0.92, _DLP6500),
         "dmd.tilt": ("12 deg", _DLP6500),
         "dmd.incidence": ("24 deg", ASSUMED),
@@ -31,7 +31,7 @@ PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
         "probe.power": (0.02, PAPER),
         "probe.unabsorbed": (0.1, ASSUMED),
         "probe.subtract": (True, PAPER),
-        "probe.shift_x": ("300 um", "fitted to the paper's MVM-2b SNR of 6.7"),
+        "probe.shift_x": ("200 um", "fitted to the paper's MVM-2b SNR of 6.7"),
         "camera.phase_drift": ("0.03 rad", ASSUMED),
         "camera.shot_noise": (True, ASSUMED),
         "camera.read_noise": (30, ASSUMED),

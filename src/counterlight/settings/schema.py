@@ -15,6 +15,7 @@ from counterlight.settings.section import (
 )
 
 RUBIDIUM = "rubidium D2 data (ElecSus, ARC)"
+TUNED = "assumed, and tuned for accuracy on seeds from 100"
 _SHIFT = {"ge": -5e-3, "le": 5e-3}
 _DEFOCUS = {"ge": -0.1, "le": 0.1}
 _LEAN = {"ge": -0.5, "le": 0.5}
@@ -35,13 +36,13 @@ class Training(Section):
     batch_size: int = setting(20, "", PAPER, "samples for each update", ge=1, le=2000)
     training_points: int = setting(400, "", PAPER, "a multiple of the batch size", ge=1, le=100_000)
     validation_points: int = setting(200, "", PAPER, "measured after each epoch", ge=1, le=100_000)
-    logit_gain: float = setting(8.0, "", ASSUMED, "multiplies z2 before the softmax", gt=0, le=1000)
-    initial_spread: float = setting(0.5, "", LAB_CODE, "the standard deviation of the first weights", gt=0, le=10)
+    logit_gain: float = setting(40.0, "", TUNED, "multiplies z2 before the softmax", gt=0, le=1000)
+    initial_spread: float = setting(0.1, "", TUNED, "the standard deviation that W2 starts with", gt=0, le=10)
 
 
 class Laser(Section):
     wavelength: float = setting(780.2413e-9, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=2e-6)
-    drive: float = setting(30e-6, "uW", ASSUMED, "the power that a neuron with z1 = 1 brings to the cell", ge=1e-12, le=0.1)
+    drive: float = setting(75e-6, "uW", TUNED, "the power that a neuron with z1 = 1 brings to the cell", ge=1e-12, le=0.1)
     power_noise: float = setting(0.0, "", PERFECT, "relative RMS from frame to frame", ge=0, le=0.2)
 
 
@@ -145,7 +146,7 @@ class Cell(Section):
 
 
 class Probe(Section):
-    power: float = setting(0.0, "", "the limit of a vanishingly weak probe", "its peak over the forward beam's; 0 is that limit", ge=0, le=10)
+    power: float = setting(0.0, "", "the limit of a vanishingly weak probe", "its full-scale power over laser.drive; 0 is that limit", ge=0, le=10)
     unabsorbed: float | None = setting(None, "", PERFECT, "the share that the cell cannot absorb", ge=0, le=1)
     subtract: bool = setting(False, "", PERFECT, "subtract the pump-only and probe-only exposures")
     iterations: int = setting(2, "", ASSUMED, "probe passes that make it consistent with the pump", ge=1, le=10)
