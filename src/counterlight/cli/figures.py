@@ -19,7 +19,7 @@ def figures(
     only: Annotated[
         Sequence[str],
         Parameter(
-            help="One of fig1, fig2, fig3, curves, methods and gap, or paper for the first four. Repeatable.",
+            help="fig1, fig2, fig3, curves, methods, gap, or paper for the first four. Repeatable.",
             negative=(),
         ),
     ] = (),

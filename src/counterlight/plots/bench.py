@@ -145,7 +145,7 @@ def draw_beams(figure: FigureBase, result: "xr.Dataset") -> None:
 @styled
 def plot_bench(result: "xr.Dataset") -> Figure:
     figure = Figure(figsize=(10.4, 6.2), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1, 1.55])
+    top, bottom = figure.subfigures(2, 1, height_ratios=[1, 1.55], squeeze=False).flat
     draw_train(top.subplots(), result)
     draw_beams(bottom, result)
     return figure

@@ -28,7 +28,13 @@ def draw_regions(axes: Axes, result: "xr.Dataset", z2: "xr.DataArray", size: flo
     for label, (colour, marker) in enumerate(CLASSES):
         points = result.training_inputs.values[result.training_labels.values == label]
         axes.scatter(
-            *points[:, :2].T, size, colour, marker=marker, linewidths=0, label=f"Class {label}"
+            points[:, 0],
+            points[:, 1],
+            size,
+            colour,
+            marker=marker,
+            linewidths=0,
+            label=f"Class {label}",
         )
     axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", xlabel="x₁", ylabel="x₂")
     axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])

@@ -25,7 +25,7 @@ def fig1(result: xr.Dataset) -> Figure:
 @styled
 def fig2(result: xr.Dataset) -> Figure:
     figure = Figure(figsize=(8.4, 7.4), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1.35, 1])
+    top, bottom = figure.subfigures(2, 1, height_ratios=[1.35, 1], squeeze=False).flat
     scatters, histograms = top.subplots(2, 3, height_ratios=[2, 1])
     for scatter, histogram, product in zip(scatters, histograms, PRODUCTS, strict=True):
         draw_product(scatter, histogram, result, product)

@@ -96,7 +96,7 @@ def gap(result: xr.Dataset) -> Figure:
         accuracy.set(title=task_title(task), xlabel=ACCURACY)
         _draw_rows(lost, names, runs.model_accuracy - runs.bench_accuracy, [RED] * len(names))
         lost.axvline(0, color=GREY, linewidth=0.5, zorder=0)
-        lost.set_xlabel("Accuracy lost from model to bench (points)")
+        lost.set_xlabel("Accuracy lost on the bench (points)")
         _draw_rows(error, names, runs.model_error, [RED] * len(names))
         error.set(xlabel="Model's error in the output (%)")
     grid[2, 0].set_xlim(left=0)

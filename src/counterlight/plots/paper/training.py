@@ -23,14 +23,14 @@ _NEURONS_SHOWN = 5
 @styled
 def fig3(result: xr.Dataset) -> Figure:
     figure = Figure(figsize=(11, 8.8), layout="constrained")
-    rows = figure.subfigures(2, 1, height_ratios=[1.2, 1], hspace=0.03)
+    rows = figure.subfigures(2, 1, False, hspace=0.03, height_ratios=[1.2, 1])[:, 0]
     a, b = rows[0].subfigures(1, 2, width_ratios=[1.2, 1], wspace=0.03)
     c, d = rows[1].subfigures(1, 2, width_ratios=[1, 1.7], wspace=0.03)
     one_task = result.sel(task=settings_of(result).training.dataset)
     _draw_decisions(a, result)
     _draw_progress(b, one_task)
-    _draw_outputs(c, one_task)
-    _draw_gradients(d, one_task)
+    _draw_outputs(c, one_task.isel(seed=0))
+    _draw_gradients(d, one_task.isel(seed=0))
     for panel, name in zip((a, b, c, d), "abcd", strict=True):
         letter(panel, name)
     return figure
@@ -50,13 +50,13 @@ def _draw_decisions(panel: SubFigure, result: xr.Dataset) -> None:
         *grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2, markerscale=2
     )
     panel.suptitle(
-        f"Decisions on the bench: accuracy of seed {result.seed.values[0]} (median of {seeds(result)})",
+        f"On the bench: seed {result.seed.values[0]} (in brackets, the median of {seeds(result)})",
         size=9,
     )
 
 
 def _draw_progress(panel: SubFigure, result: xr.Dataset) -> None:
-    top, bottom = panel.subfigures(2, 1, height_ratios=[1.9, 1])
+    top, bottom = panel.subfigures(2, 1, height_ratios=[1.9, 1], squeeze=False).flat
     loss, accuracy = top.subplots(1, 2)
     draw_validation(accuracy, loss, result)
     loss.legend(loc="upper right")

@@ -38,17 +38,18 @@ def remedies(settings: Settings) -> dict[str, dict[str, Any]]:
     """The SI values that take each effect away. "whole mode" changes the fit, not the bench."""
     clean, dmd, hologram = load_settings("clean"), settings.dmd, settings.hologram
     height = min(dmd.rows * dmd.pitch / hologram.pitch, hologram.rows)
+    short = {
+        "cell.length": settings.cell.length / 100,
+        "cell.optical_depth": peak_depth(settings),
+        "cell.temperature": None,
+    }
     single = {
         "no noise": {key: clean[key] for key in _NOISE},
         "perfect devices": {key: clean[key] for key in PRESETS["paper"]},
         "rows apart": {"hologram.row_spacing": int(height / settings.network.layers[1])},
         # A wider focus leaves the odd modes outside the slit, and the neurons keep their size.
         "one mode": {"optics.fan_focal_length": 4 * settings.optics.fan_focal_length},
-        "short cell": {
-            "cell.length": settings.cell.length / 100,
-            "cell.optical_depth": peak_depth(settings),
-            "cell.temperature": None,
-        },
+        "short cell": short if settings.cell.model == "sliced" else {},
         "whole mode": {},
     }
     together = {key: value for values in single.values() for key, value in values.items()}

@@ -8,7 +8,7 @@ import xarray as xr
 
 from counterlight.learning.comparison import both_gradients, cosines
 from counterlight.learning.datasets import TASKS
-from counterlight.learning.methods import METHODS, Batch, Hybrid, Weights
+from counterlight.learning.methods import METHODS, Batch, Hybrid, Modelled, Weights
 from counterlight.learning.run import stream
 from counterlight.studies.paper.runs import Runs, Trained, tabulate
 
@@ -17,9 +17,13 @@ _COSINES = 30
 
 
 def fig3(runs: Runs) -> xr.Dataset:
-    """Curves for every seed, and the first seed's regions and steps."""
+    """Curves and steps for every seed, and the first seed's decision regions."""
     seed, task = runs.seeds[0], runs.settings.training.dataset
-    optical, digital = (runs.train(task, method, seed) for method in _PAPERS_METHODS)
+
+    def steps(seed: int) -> xr.Dataset:
+        fitted = runs.train(task, "in-silico", seed).run.method
+        assert isinstance(fitted, Modelled)
+        return _steps(runs.train(task, "optical", seed), Hybrid(fitted.activation))
 
     def regions(gradient: str, task: str) -> xr.Dataset:
         return runs.train(task, gradient, seed).result[["map_z2"]].isel(map_epoch=-1, drop=True)
@@ -32,8 +36,8 @@ def fig3(runs: Runs) -> xr.Dataset:
         _histories(runs, _PAPERS_METHODS),
         tabulate(regions, gradient=_PAPERS_METHODS, task=list(TASKS)).rename(map_z2="final_z2"),
         tabulate(examples, task=list(TASKS)),
-        optical.result[["map_z2"]],
-        _steps(optical, Hybrid(digital.run.method.activation)),
+        runs.train(task, "optical", seed).result[["map_z2"]],
+        tabulate(steps, seed=runs.seeds),
     )
 
 
