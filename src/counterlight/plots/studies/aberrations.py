@@ -75,8 +75,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "camera's readings by the limit, in relative L2 norm. The references stay as they were "
         "locked, so a phase that the mode adds to the whole beam counts as an error.",
         f"Monte Carlo propagates {found.sizes['draw']} mixtures of all modes on each plane, with "
-        "Σ (coefficient / tolerance)² = 1 and no series. A plane is confirmed if their median error "
-        f"is within a factor of {_CONFIRMED} of the limit. Both parts plan their grids for four "
+        "Σ (coefficient / tolerance)² = 1 and no series. A plane is confirmed if their median "
+        f"error is within a factor of {_CONFIRMED} of the limit. Both parts plan their grids for four "
         "times sampling.tolerance.",
         "For training, the bench is calibrated with the aberration in place. Corrections are the "
         "wavefront map and the table of commands; gains and references are always set. In-silico "

@@ -52,8 +52,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         caption = f"Remedies, with {words}: the worse beam's crosstalk in %, by modes along a side."
         tables[caption] = rows.rename_axis(columns=None).reset_index()
     method = [
-        "Entry (i, j) of a matrix is the change in neuron i over that in neuron j, when j goes from "
-        "½ to 1 and the others stay at ½. The forward matrix reads a1. The backward one reads δ1, "
+        "Entry (i, j) of a matrix is the change in neuron i over that in neuron j, when j goes "
+        "from ½ to 1 and the others stay at ½. The forward matrix reads a1. The backward one reads δ1, "
         "with z1 = 1 on every neuron. There is no noise. One figure of crosstalk is the largest "
         "root sum square of a row's off-diagonal entries.",
         "Causes are taken away in turn, and the bench is recalibrated each time: atoms are held "
@@ -67,8 +67,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         f"a relay, and read the middle mode's leak into a patch of up to {PATCH} modes a side. A "
         "square has the line's pitch along both axes. A microcell has its own vapour, and walls "
         f"that take {WALL:.0%} of the pitch and absorb the light that meets them at either end. A "
-        f"short one has {SHORT:.0%} of the length and the same depth. The optics that would address "
-        "a square of modes are not simulated.",
+        f"short one has {SHORT:.0%} of the length and the same depth. The optics that would "
+        "address a square of modes are not simulated.",
     ]
     return Report("Crosstalk", findings, figures, tables, method)
 

@@ -53,8 +53,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "Accuracy by depth and slit width.": common.table(grid, DEPTH, by_width),
     }
     method = [
-        "Curves are the middle neuron's readings, with its neighbours dark and no noise, over the "
-        "range of z1 that training uses. The probe is measured as the experiment measures it, with "
+        "Curves are the middle neuron's readings, with its neighbours dark and no noise, for z1 "
+        "from 0 to 1, as in training. The probe is measured as the experiment measures it, with "
         "its power and any subtraction. g′ is the slope of the measured activation. The "
         "approximation error is the relative L2 distance from g′ to the nearest multiple of the "
         "probe's response, and the nonlinearity is that from g to the nearest multiple of z1.",

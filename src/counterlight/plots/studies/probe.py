@@ -26,7 +26,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         f"{spread(near['gradient_cosine'], '.3f')}.",
         f"δ1 is nearest to a noiseless weak probe's at a relative power of "
         f"{setting(least, POWER)}, where it is off by {spread(least['total_error'])}.",
-        _floor(measured),
+        _floor(measured, limit),
         f"The cosine is {trend(measured, 'gradient_cosine', POWER, '.3f')}. It is within 0.01 of "
         f"its best at {common.near_best(measured, 'gradient_cosine', POWER, 0.01)}.",
     ]
@@ -36,7 +36,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "SNR of MVM-2b": (measured["snr_mvm2b"], ".1f"),
     }
     method = [
-        "The probe's power is its peak over the forward beam's. The camera's reference and "
+        "The probe's power is its full scale over laser.drive. The camera's reference and "
         "exposure are set afresh at each power, up to camera.exposure. Errors are L2 norms over "
         "100 random products, relative to what a probe that saturates nothing reads with no noise. "
         "They include any change of scale, which a learning rate would absorb and the cosine "
@@ -50,17 +50,17 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     return Report("Probe power", findings, figures, tables, method)
 
 
-def _floor(measured: xr.Dataset) -> str:
+def _floor(measured: xr.Dataset, limit: float) -> str:
     noise = median(measured["noise_error"])
     if noise.max() < 1e-4:
         return "This experiment has no noise, so it has no noise floor."
-    risen = np.flatnonzero(noise > 2 * noise.min())
+    risen = np.flatnonzero(noise > max(2 * float(noise.min()), limit))
     if not (risen := risen[risen < noise.values.argmin()]).size:
-        return "The noise floor is not reached: noise never doubles as the probe is dimmed."
+        return f"The noise floor is not reached: noise changes δ1 by at most {noise.max():.1%}."
     point = measured.isel({POWER: risen[-1]})
     return (
         f"The noise floor sets in at {setting(point, POWER)}: there noise changes δ1 by "
-        f"{spread(point['noise_error'])}, over twice its least of {float(noise.min()):.1%}."
+        f"{spread(point['noise_error'])}, against its least of {float(noise.min()):.1%}."
     )
 
 
@@ -79,7 +79,7 @@ def _figure(measured: xr.Dataset) -> Figure:
     snr.set_ylim(0, 1.1 * float(measured["snr_mvm2b"].max()))
     for axes in figure.axes:
         axes.set_xscale("linear")  # Going back to a log scale then restores its own ticks.
-        axes.set(xscale="log", xlabel="Probe's peak power over the pump's")
+        axes.set(xscale="log", xlabel="Probe's power over the drive")
         common.mark(axes, PAPER_PROBE, "The paper's 2%")
     errors.legend()
     return figure

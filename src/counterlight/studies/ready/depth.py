@@ -6,7 +6,6 @@ from contextlib import suppress
 import numpy as np
 import xarray as xr
 
-from counterlight.bench.calibration import peak_in_use
 from counterlight.bench.medium import peak_depth
 from counterlight.bench.setup import Setup
 from counterlight.errors import SettingsError
@@ -54,15 +53,15 @@ def _curves(key: str, variants: Iterable[Settings]) -> xr.Dataset:
 
 
 def response(settings: Settings) -> xr.Dataset:
-    """The middle neuron's a1 and δ1 against z1, over the range that training uses, with no noise.
+    """The middle neuron's a1 and δ1 with no noise, for z1 from 0 to 1, the range of training.
 
     `approximation_error` is the relative L2 distance from g′ to the nearest multiple of the
     probe's response. The multiple is free because the learning rate absorbs it.
     """
-    layers = inputs, hidden, outputs = settings.network.layers
+    inputs, hidden, outputs = settings.network.layers
     mirrors, middle = settings.dmd.mirrors, hidden // 2
     # Whole mirrors, so that rounding leaves no steps in the slope.
-    top = max(round(mirrors * peak_in_use(layers) / inputs), 2)
+    top = max(round(mirrors / inputs), 2)
     levels = np.arange(0, top + 1, -(-top // _STEPS)) / mirrors
     first = np.zeros((hidden, inputs))
     first[middle] = 1
