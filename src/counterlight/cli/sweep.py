@@ -42,7 +42,7 @@ def sweep(
     ] = None,
     options: Options = DEFAULTS,
 ) -> None:
-    """Train or characterize over a grid of settings and seeds. The same --out resumes or extends."""
+    """Train or characterize over settings and seeds. The same --out resumes or extends."""
     from counterlight.studies.sweeps.points import SweepGrid
     from counterlight.studies.sweeps.running import run_grid
     from counterlight.studies.sweeps.table import records, save_table

@@ -89,7 +89,10 @@ def draw_lines(axes: Axes, result: "xr.Dataset", variable: str, key: str, by: st
         draw_line(
             axes, result.isel({by: place}), variable, key, label=name, color=colour, offset=offset
         )
-    axes.legend(title=axis_label(result, by), title_fontsize=8)
+    # Bars fill the height of the axes, so their legend goes above.
+    above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+    position = {} if _numeric(result[key].values) else above
+    axes.legend(title=axis_label(result, by), title_fontsize=8, **position)
 
 
 def draw_map(
@@ -105,7 +108,9 @@ def draw_map(
     result = _in_order(_in_order(result, x), y)
     _, lower, median, upper, _ = _quantiles(result, variable, y, x)
     values = upper - lower if spread else median
-    colours = {"cmap": "magma", "vmin": 0} if spread else {"cmap": "viridis"}
+    colours: dict[str, Any] = {"cmap": "viridis"}
+    if spread:
+        colours = {"cmap": "magma", "vmin": 0, "vmax": np.nan_to_num(values).max() or 1}
     image = axes.imshow(values, origin="lower", aspect="auto", **colours | style)
     label = _about(variable)[0]
     bar = axes.figure.colorbar(image, ax=axes, label=f"{label}, IQR" if spread else label)
@@ -135,7 +140,7 @@ def plot_sweep(result: "xr.Dataset") -> Figure:
     seeds, (drawn, others) = result.sizes["seed"], (keys[:2], keys[2:])
     mapped = len(drawn) == 2 and result.sizes[drawn[1]] > _MOST_LINES
     spreads = (False, True) if mapped and seeds > 1 else (False,)
-    panels = list(product(variables, spreads))
+    panels = [(variable, spread) for variable in variables for spread in spreads]
     selections = list(product(*(range(result.sizes[key]) for key in others)))
     columns = 3 if len(panels) % 3 == 0 and len(spreads) == 1 else 4 if len(panels) > 4 else 2
     rows = max(-(-len(panels) // columns), 1)
@@ -157,17 +162,15 @@ def plot_sweep(result: "xr.Dataset") -> Figure:
                 axes.plot(chosen["seed"], _about(variable)[1] * chosen[variable], "o")
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
                 axes.set(xlabel="Seed", ylabel=_about(variable)[0])
-    notes = [f"Medians of {seeds} seeds" if seeds > 1 and drawn else ""]
-    notes[0] += ", with their middle half and range" if notes[0] and not mapped else ""
+    kind = "interquartile ranges (IQR)" if mapped else "middle halves and ranges"
+    first = int(result["seed"][0])
+    notes = [f"Medians of {seeds} seeds, with their {kind}" if drawn else f"{seeds} seeds"]
+    notes = notes if seeds > 1 else [f"Seed {first}"]
     if failed := int((result["error"] != "").sum()):
         notes.append(f"{failed} of {result['error'].size} points failed")
     if len(kept) < len(selections):
         notes.append(f"The first {len(kept)} of {len(selections)} slices")
-    figure.suptitle(
-        ". ".join(filter(None, notes))
-        or f"Seed {int(result['seed'][0])}" + " onwards" * (seeds > 1),
-        fontsize=10,
-    )
+    figure.suptitle(". ".join(notes), fontsize=10)
     return figure
 
 

@@ -5,7 +5,7 @@ from collections import deque
 from concurrent.futures import CancelledError
 from math import ceil
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from counterlight.errors import CounterlightError
 from counterlight.studies.sweeps import measuring
@@ -83,7 +83,7 @@ def _job_size(client: "Client", points: int, batch: int | None) -> int:
     if not client.nthreads():
         log.warning("Waiting for a Dask worker to join.")
     accelerated = client.submit(measuring.on_accelerator, pure=False).result()
-    workers = max(len(client.nthreads()), 1)
+    workers = max(len(cast(dict, client.nthreads())), 1)
     if accelerated or batch:
         return min(batch or measuring.MAX_BATCH, ceil(points / workers))
     return min(_POINTS_PER_CPU_JOB, ceil(points / (workers * _JOBS_PER_WORKER)))

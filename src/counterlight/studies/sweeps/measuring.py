@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
-from counterlight.bench.bench import Bench
+from counterlight.bench.bench import Bench, precision_of
 from counterlight.bench.medium import peak_depth
 from counterlight.bench.setup import Setup
 from counterlight.learning import training
@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     import xarray as xr
 
 MAX_BATCH = 128
-"""The most runs that wait, over all shapes, to be trained side by side."""
+"""The most runs that are trained side by side, unless the user asks for more."""
 
 KEPT_PROGRAMS = 12
-"""Compiled programs are dropped once this many shapes have been seen."""
+"""Compiled programs are dropped once this many shapes, of about 60 MB each, have been seen."""
 
+_WAITING_BYTES = 300e6
 _DEVICE_SHARE = 0.5
 _COPIES_OF_THE_LIGHT = 8
 
@@ -49,7 +50,7 @@ def on_accelerator() -> bool:
 
 def measure_points(points: Iterable[Point], measure: str, batch: int | None = None) -> Finished:
     """Yield each point as it finishes or fails. Neighbours with the same bench set it up once."""
-    waiting: dict[Hashable, list[tuple[Point, Run]]] = {}
+    queue = _Queue(batch)
     for _, neighbours in groupby(points, lambda point: point.bench):
         sharing = list(neighbours)
         try:
@@ -62,20 +63,43 @@ def measure_points(points: Iterable[Point], measure: str, batch: int | None = No
             try:
                 if measure == "characterize":
                     yield point, _characterize(point, setup, bench)
-                    continue
-                run = Run(point.settings, bench)
-                runs = waiting.setdefault(shape := training.signature(run), [])
-                full = len(runs) + 1 >= (batch or batch_size(run))
+                else:
+                    queue.add(point, Run(point.settings, bench))
             except Exception as problem:
                 yield point, Outcome.failure(problem)
-                continue
-            runs.append((point, run))
-            if full:
-                yield from _train(waiting.pop(shape))
-            elif sum(map(len, waiting.values())) >= max(MAX_BATCH, batch or 0):
-                yield from _train(waiting.pop(max(waiting, key=lambda key: len(waiting[key]))))
-    for runs in waiting.values():
-        yield from _train(runs)
+            yield from queue.train_ready()
+    for shape in list(queue.waiting):
+        yield from queue.train(shape)
+
+
+class _Queue:
+    """Runs wait here by shape, to fill a batch or to avoid pushing out a program still in use."""
+
+    def __init__(self, batch: int | None) -> None:
+        self.batch = batch
+        self.waiting: dict[Hashable, list[tuple[Point, Run]]] = {}
+        self.sizes: dict[Hashable, int] = {}
+        self.bytes: dict[Hashable, int] = {}
+
+    def add(self, point: Point, run: Run) -> None:
+        if (shape := training.signature(run)) not in self.waiting:
+            self.sizes[shape] = self.batch or batch_size(run)
+            self.bytes[shape] = _bytes((run.bench, run.training, run.validation))
+        self.waiting.setdefault(shape, []).append((point, run))
+
+    def train_ready(self) -> Finished:
+        for shape, runs in list(self.waiting.items()):
+            if len(runs) >= self.sizes[shape] and _has_room((shape, self.sizes[shape])):
+                yield from self.train(shape)
+        while sum(len(runs) * self.bytes[s] for s, runs in self.waiting.items()) > _WAITING_BYTES:
+            yield from self.train(max(self.waiting, key=lambda shape: len(self.waiting[shape])))
+
+    def train(self, shape: Hashable) -> Finished:
+        runs, size = self.waiting.pop(shape), self.sizes.pop(shape)
+        del self.bytes[shape]
+        while runs:
+            batch, runs = runs[:size], runs[size:]
+            yield from _train(batch)
 
 
 def batch_size(run: Run) -> int:
@@ -90,13 +114,18 @@ def runs_within(budget: float, run: Run) -> int:
     """A generous estimate, from the operators and the light that one step leaves in the cell."""
     bench, frames = run.bench, run.settings.training.batch_size
     noise, inputs = bench.silence(frames), run.training.inputs[:frames]
-    light = jax.eval_shape(lambda b: b.showing(run.weights, noise).forward(inputs, noise), bench)
+    with precision_of(bench):
+        light = jax.eval_shape(
+            lambda b: b.showing(run.weights, noise).forward(inputs, noise), bench
+        )
 
-    def size(tree: Any) -> int:
-        return sum(np.prod(np.shape(leaf), dtype=int) for leaf in jax.tree.leaves(tree))
+    each = _bytes(bench) + _COPIES_OF_THE_LIGHT * bench.protocol.cell_passes * _bytes(light)
+    return int(np.clip(budget // each, 1, MAX_BATCH))
 
-    numbers = size(bench) + _COPIES_OF_THE_LIGHT * bench.protocol.cell_passes * size(light)
-    return int(np.clip(budget // (numbers * bench.optics.signs.dtype.itemsize), 1, MAX_BATCH))
+
+def _bytes(tree: Any) -> int:
+    arrays = (leaf for leaf in jax.tree.leaves(tree) if hasattr(leaf, "dtype"))
+    return sum(array.size * array.dtype.itemsize for array in arrays)
 
 
 def _train(batch: list[tuple[Point, Run]]) -> Finished:
@@ -156,9 +185,13 @@ def _variables(summary: dict[str, Any], result: "xr.Dataset", seconds: float) ->
     return variables | {"seconds": ((), np.array(seconds), {"units": "s"})}
 
 
+def _has_room(shape: Hashable) -> bool:
+    return shape in _shapes_compiled or len(_shapes_compiled) < KEPT_PROGRAMS
+
+
 def _make_room(shape: Hashable) -> None:
     """JAX keeps every program that it compiles, which would grow with the sweep."""
-    if shape not in _shapes_compiled and len(_shapes_compiled) >= KEPT_PROGRAMS:
+    if not _has_room(shape):
         _shapes_compiled.clear()
         jax.clear_caches()
         gc.collect()

@@ -1,0 +1,112 @@
+"""Sweeps on real Dask processes, which listen on loopback alone."""
+
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from sweep_cases import QUICK_TO_COMPILE, SMALL, assert_same_points
+
+from counterlight import CounterlightError, sweep
+from counterlight.studies.sweeps import cluster, measuring
+
+distributed = pytest.importorskip("distributed")
+
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+class Processes:
+    """A `dask scheduler`, and any number of `dask worker`s by name."""
+
+    def __init__(self, stack, folder):
+        self.stack, self.folder, self.workers = stack, folder, {}
+        contact = str(folder / "scheduler.json")
+        self.scheduler = self.start("scheduler", "--port", "0", "--scheduler-file", contact)
+        self.client = distributed.Client(scheduler_file=contact, timeout=120, set_as_default=False)
+        stack.callback(self.client.close, timeout=5)
+        self.address = self.client.scheduler.address
+
+    def start(self, *arguments):
+        line = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+        environment = os.environ | QUICK_TO_COMPILE | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)}
+        process = self.stack.enter_context(subprocess.Popen(line, env=environment))
+        self.stack.callback(process.kill)
+        return process
+
+    def add_workers(self, count):
+        started = [
+            self.start("worker", self.address, "--no-nanny", "--nthreads", "1")
+            for _ in range(count)
+        ]
+        self.client.wait_for_workers(count, timeout=120)
+        by_id = {process.pid: process for process in started}
+        self.workers = {address: by_id[id_] for address, id_ in self.client.run(os.getpid).items()}
+
+
+@pytest.fixture
+def dask(tmp_path):
+    with ExitStack() as stack:
+        yield Processes(stack, tmp_path)
+
+
+def test_nothing_is_lost_or_counted_twice_when_a_worker_is_killed(dask, tmp_path):
+    dask.add_workers(2)
+    vary, counts, killed = {"laser.drive": "20uW:40uW:5"}, [], []
+
+    def kill_a_busy_worker(done, total):
+        counts.append(done)
+        if done == 1:
+            processing = dask.client.processing()
+            victim = max(processing, key=lambda address: len(processing[address]))
+            dask.workers[victim].kill()
+            killed.extend(processing[victim])
+
+    options = {"overrides": SMALL, "folder": tmp_path}
+    found = sweep("paper", vary, scheduler=dask.address, progress=kill_a_busy_worker, **options)
+    assert killed and len(dask.client.nthreads()) == 1
+    assert counts == list(range(6))
+    assert len(list((tmp_path / "points").iterdir())) == found.attrs["computed"] == 5
+    assert_same_points(found, sweep("paper", vary, overrides=SMALL))
+    assert sweep("paper", vary, **options).attrs["reused"] == 5
+
+    options = {"overrides": SMALL, "measure": "characterize"}
+    assert_same_points(
+        sweep("paper", {}, scheduler=dask.address, **options), sweep("paper", {}, **options)
+    )
+
+
+def test_other_code_a_fatal_point_and_a_lost_scheduler_are_explained(dask, monkeypatch):
+    dask.add_workers(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(cluster, "code_version", lambda: "another")
+        with pytest.raises(CounterlightError, match="Install the same"):
+            sweep("paper", {}, overrides=SMALL, scheduler=dask.address)
+
+    dask.client.run_on_scheduler(
+        lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0)
+    )
+    dask.client.run(lambda: setattr(measuring, "Setup", lambda settings: os._exit(1)))
+    assert "died" in sweep("paper", {}, overrides=SMALL, scheduler=dask.address).error.item()
+
+    def lose_the_scheduler(client, points, batch):
+        dask.scheduler.kill()
+        return 1
+
+    monkeypatch.setattr(cluster, "_job_size", lose_the_scheduler)
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)
+    with pytest.raises(CounterlightError, match="was lost"):
+        sweep("paper", {}, overrides=SMALL, scheduler=dask.address)
+
+
+def test_an_absent_scheduler_or_a_missing_dask_is_explained(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(CounterlightError, match="no Dask scheduler answers"):
+            sweep("clean", {}, scheduler=address)
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        with pytest.raises(CounterlightError, match=r"counterlight\[cluster\]"):
+            sweep("clean", {}, scheduler=address)
