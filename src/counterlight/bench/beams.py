@@ -15,14 +15,21 @@ class Beams:
     """The pump and a weak probe, without noise. With `cell=False` the cell is taken out."""
 
     def __init__(
-        self, setup: Setup, weights: Sequence[Values], inputs: Values, errors: Values, cell: bool = True
+        self,
+        setup: Setup,
+        weights: Sequence[Values],
+        inputs: Values,
+        errors: Values,
+        cell: bool = True,
     ) -> None:
         self.plan = setup.plan if cell else setup.plan_without_cell
         bench = setup.bench(cell=cell)
         bench = bench.showing(weights, bench.silence(1))
         self.optics = optics = bench.optics
         self.pump = optics.train.forward(optics.pump(np.asarray(inputs), bench.pump_amplitude))
-        self.probe = optics.train.backward(optics.probe(np.asarray(errors), bench.probe_amplitude), self.pump)
+        self.probe = optics.train.backward(
+            optics.probe(np.asarray(errors), bench.probe_amplitude), self.pump
+        )
 
     def field(self, plane: str, grid: Grid, backward: bool = False) -> Field:
         """The pump, or the probe, at one of `plan.train.planes`."""

@@ -75,9 +75,7 @@ def calibrate(
     links, drive = optics.train.links, settings.laser.drive
     pump = np.sqrt(drive / metered(links[0].forward(optics.pump(inputs, 1.0)), 0, hidden))
     # Training takes |z1| up to about 1, so the drive is the peak forward power in use.
-    wanted = (
-        (settings.probe.power or NOMINAL_PROBE) * drive / peaks(layers)["delta1"] ** 2
-    )
+    wanted = (settings.probe.power or NOMINAL_PROBE) * drive / peaks(layers)["delta1"] ** 2
     probe = np.sqrt(
         wanted / metered(links[-1].backward(optics.probe(errors, 1.0)), -1, theory["delta1"])
     )

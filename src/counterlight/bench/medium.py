@@ -26,7 +26,17 @@ def peak_depth(settings: Settings) -> Scalar:
     return depth
 
 
-def rubidium_cell(settings: Settings) -> ThinCell:
+def _drive_saturation(settings: Settings) -> float:
+    """Roughly I/Iₛ in the cell, for a neuron with z1 = 1."""
+    optics, hologram = settings.optics, settings.hologram
+    height = hologram.row_height * hologram.pitch * optics.fan_magnification
+    blur = settings.laser.wavelength * optics.relay_focal_length / optics.relay_aperture
+    area = max(height, blur) * max(settings.slit.width, blur)
+    return settings.laser.drive / (area * settings.cell.saturation_irradiance)
+
+
+def rubidium_cell(settings: Settings, nominal: Settings | None = None) -> ThinCell:
+    """`settings` may hold traced values, and `nominal` sets the drive that is planned for."""
     cell = settings.cell
     temperature = _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
     line: Line = Homogeneous()
@@ -40,6 +50,7 @@ def rubidium_cell(settings: Settings) -> ThinCell:
         "line": line,
         "transport": None if cell.memory is None else speed * cell.memory,
         "unabsorbed": settings.probe.unabsorbed,
+        "planned_saturation": _drive_saturation(nominal or settings),
         "name": "cell",
     }
     if cell.model == "thin":

@@ -149,7 +149,7 @@ class Trains:
 
     def _cell(self) -> Train:
         """The cell, with its middle on the slits' image and any aberration on its first window."""
-        cell = rubidium_cell(self.settings)
+        cell = rubidium_cell(self.settings, self.nominal)
         plate = lit_plate(self.settings.cell.aberration, self.narrowed, self.nominal.slit.width)
         back = FreeSpace(-cell.length / 2 if isinstance(cell, SlicedCell) else 0.0)
         return Train([back, *plate, Plane(name="cell_entrance"), cell, back])

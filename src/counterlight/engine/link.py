@@ -78,7 +78,8 @@ class Link:
             region = survey.arriving(direction, power_fringes(self.tolerance))[-1]
             low, high = region.positions
             pitch = self.wavelength / (2 * region.steepest * refinement)
-            return Axis(round_size((high - low) / pitch), pitch, (low + high) / 2)
+            # The spare tenth lets an edge at the rim move, as it does in a gradient.
+            return Axis(round_size(1.1 * (high - low) / pitch), pitch, (low + high) / 2)
 
         y, x = axis("y"), axis("x")
         if y.size * x.size > MAX_SAMPLES / 4 or max(y.size, x.size) > 8192:

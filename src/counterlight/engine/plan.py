@@ -201,10 +201,15 @@ class Plan:
 
         def reach(direction: Direction) -> Reach:
             inside = [trace([slab], direction) for slab in slabs]
-            entering = [survey.arriving(direction, fringes)[-1] for survey in surveys]
-            leaving = [region.through(inside) for region in entering]
-            whole = Region.hull(corner for r in entering + leaving for corner in r.corners)
-            return Reach(whole.positions, whole.steepest / self.wavelength)
+
+            def light(fringes: float) -> Region:
+                entering = [survey.arriving(direction, fringes)[-1] for survey in surveys]
+                leaving = [region.through(inside) for region in entering]
+                return Region.hull(c for region in entering + leaving for c in region.corners)
+
+            # A medium dims the faint fringes outside its window, but not the steep ones inside it.
+            steepest = light(max(fringes, 4) if slabs[0].nonlinear else fringes).steepest
+            return Reach(light(fringes).positions, steepest / self.wavelength)
 
         reaches: dict[Direction, Reach] = {direction: reach(direction) for direction in DIRECTIONS}
         options = [

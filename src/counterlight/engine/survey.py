@@ -101,7 +101,8 @@ class Survey:
             self._drop_stops(direction)
         self._place_windows()
         self._measure_spreads()
-        for direction in DIRECTIONS:
+        # Tapers scatter no light that a grid need hold, so an end is chosen without them.
+        for direction in DIRECTIONS if end else ():
             self._add_margins(direction)
 
     def systems(self, direction: Direction, first: Station, second: Station) -> list[Rays]:
@@ -283,7 +284,7 @@ class Survey:
                 zone = sqrt(self.wavelength * abs(into.b * out.b) / chirp) if chirp else 0.0
                 # At an image of either end there are no zones, and a taper that is sharper than
                 # the ends' bands would ring.
-                ends = (False, True) if self._has_end(direction) else (False,)
+                ends = False, True
                 band = max(self.arriving(direction, self.fringes, b)[place].steepest for b in ends)
                 resolved = steepness * level * self.wavelength / (pi * band)
                 station.margin = max(

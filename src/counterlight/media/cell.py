@@ -17,7 +17,10 @@ from counterlight.optics.grid import DIRECTIONS, Axis, Direction, Grid, round_si
 from counterlight.optics.paraxial import FreeSpace
 from counterlight.optics.rays import Rays
 
-_USUAL_TOLERANCE = 5e-3
+# The sampling rules scale as the errors do, from constants that were set by refining the bench at
+# this tolerance and saturation.
+_USUAL_TOLERANCE, _USUAL_SATURATION = 5e-3, 700.0
+_FRINGES, _SLICES = 1.5, 0.6
 
 
 class ThinCell(Slab):
@@ -25,26 +28,29 @@ class ThinCell(Slab):
 
     `transport` is the mean distance that an atom moves along each axis while it stays saturated.
     `unabsorbed` is the share of a backward beam's power that is off resonance and passes freely.
+    The grid is planned for beams up to about I/Iₛ = `planned_saturation`.
     """
 
     nonlinear: ClassVar[bool] = True
+    oversampling: ClassVar[float] = 2.4
 
     optical_depth: Scalar
     saturation_irradiance: Scalar = eqx.field(default=16.69, kw_only=True)
     line: Line = eqx.field(default_factory=Homogeneous, kw_only=True)
     transport: Scalar | None = eqx.field(default=None, kw_only=True)
     unabsorbed: Scalar | None = eqx.field(default=None, kw_only=True)
+    planned_saturation: float = eqx.field(default=_USUAL_SATURATION, kw_only=True, static=True)
 
     def fringes(self, tolerance: float) -> float:
         # Faint fringes do not saturate, so the cell itself dims what a window would cut off.
         surviving = np.exp(-self.optical_depth / 2 * np.real(self.line.absorption(0.0, 0.0)))
-        return max(FR * sqrt(_USUAL_TOLERANCE / tolerance), 0.1 * surviving / tolerance)
+        return max(_FRINGES * sqrt(self._difficulty(tolerance)), 0.1 * surviving / tolerance)
 
     def sampling(
         self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
     ) -> Sampling:
         # Saturation makes harmonics of the beam's band, which the pitch must leave room for.
-        oversampling = OV * (_USUAL_TOLERANCE / tolerance) ** 0.25
+        oversampling = self.oversampling * self._difficulty(tolerance) ** 0.25
 
         def axis(reach: Reach) -> Axis:
             low, high = reach.interval
@@ -68,12 +74,14 @@ class ThinCell(Slab):
             sampling.slices,
         )
 
+    def _difficulty(self, tolerance: float) -> float:
+        """A brighter beam bleaches fainter fringes, and leaves narrower dark lines at its nulls."""
+        return max(self.planned_saturation / _USUAL_SATURATION, 1) * _USUAL_TOLERANCE / tolerance
+
     def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
         return 1
 
-    def _diffraction(
-        self, sampling: Sampling, wavelength: float, steps: int
-    ) -> Filter | None:
+    def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
         return None
 
     def _wandering(self, frequency: np.ndarray) -> Values:
@@ -85,6 +93,8 @@ class ThinCell(Slab):
 
 class SlicedCell(ThinCell):
     """A cell of real `length`, in which the beam diffracts and is depleted as it goes."""
+
+    oversampling: ClassVar[float] = 1.6  # Diffraction smooths what a single slice would not.
 
     length: Scalar
     line: Line = eqx.field(default_factory=Doppler, kw_only=True)
@@ -99,12 +109,10 @@ class SlicedCell(ThinCell):
         # The split-step error is second order, in each slice's depth and in its diffraction.
         depth = self.optical_depth * abs(self.line.absorption(0.0, 0.0))
         phase = np.pi * wavelength * band**2 * self.length
-        count = SL * sqrt(depth * (depth + phase) * _USUAL_TOLERANCE / tolerance)
+        count = _SLICES * sqrt(depth * (depth + phase) * _USUAL_TOLERANCE / tolerance)
         return refinement * round_size(max(2, ceil(count)))
 
-    def _diffraction(
-        self, sampling: Sampling, wavelength: float, steps: int
-    ) -> Filter | None:
+    def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
         distance = self.length * steps / sampling.slices
         xp = namespace(distance)
         return _filter(sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2))
@@ -121,6 +129,3 @@ def _filter(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> Filter:
         return kernel[np.abs(lags[:, None] - lags)]
 
     return Filter.of(matrix(grid.y), matrix(grid.x))
-
-
-FR, OV, SL = 1.5, 1.6, 0.6

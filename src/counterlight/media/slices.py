@@ -38,9 +38,8 @@ class Slices(Crossing):
             against = 0.0 if other is None else other.saturation
             irradiance = resonant * planar.irradiance(field)
             own = irradiance * self.per_irradiance
-            if self.diffraction is not None:  # The midpoint rule: what is left half-way through.
-                half = self.depth / 2 * self.line.absorption(own, against).real
-                own = own / (1 + half * (1 + half / 2))
+            if self.diffraction is not None:
+                own = self._depleted(own, against)
             if self.wandering is not None:
                 own = namespace(self, own).maximum(self.wandering(own), 0)
             transmission = self._transmission(own, against)
@@ -57,12 +56,27 @@ class Slices(Crossing):
 
         return self._march(attenuate, values, state, reverse=True)[0]
 
+    def _depleted(self, entering: Values, opposed: Values) -> Values:
+        """The slice's mean saturation, from the mean of ln s along it.
+
+        That mean lies half a slice down the slope that ln s has a third of the way in.
+        """
+        own = entering
+        for share in (1 / 3, 1 / 2):
+            loss = share * self.depth * self.line.absorption(own, opposed).real
+            own = entering / (1 + loss * (1 + loss / 2))
+        return own
+
     def _transmission(self, own: Values, opposed: Values) -> Values:
         exponent = -self.depth / 2 * self.line.absorption(own, opposed)
         return namespace(exponent).exp(exponent)
 
     def _march(
-        self, step: Callable[[Values, Any], tuple[Values, Any]], values: Values, left: Any, reverse: bool
+        self,
+        step: Callable[[Values, Any], tuple[Values, Any]],
+        values: Values,
+        left: Any,
+        reverse: bool,
     ) -> tuple[Values, tuple]:
         entering = field = planar.pack(values)
         imprints = {}
