@@ -14,7 +14,15 @@ import pytest
 from helpers import error
 from sweep_cases import DRIVES, QUICK_TO_COMPILE, SMALL, assert_same_points, command
 
-from counterlight import Setup, characterize, load_result, load_settings, sweep, train
+from counterlight import (
+    SamplingError,
+    Setup,
+    characterize,
+    load_result,
+    load_settings,
+    sweep,
+    train,
+)
 from counterlight.learning import steps, training
 from counterlight.learning.run import Run
 from counterlight.studies.characterisation import summary
@@ -148,13 +156,14 @@ def test_a_damaged_point_is_not_reused(damage, tmp_path):
 
 def test_a_failed_point_is_recorded_and_the_rest_go_on(capsys, tmp_path, monkeypatch):
     def unsampleable_when_bright(settings):
-        hopeless = {"slm1.aberration.spherical": "19 waves"}
-        return Setup(load_settings(settings, hopeless) if settings.laser.drive > 1e-4 else settings)
+        if settings.laser.drive > 1e-4:
+            raise SamplingError("Too many points.")
+        return Setup(settings)
 
     monkeypatch.setattr(measuring, "Setup", unsampleable_when_bright)
     found = command(capsys, tmp_path, "--vary=laser.drive=1mW,20uW")
     failed, good = found["points"]
-    assert failed["accuracy"] is None and "slm1" in failed["error"]
+    assert failed["accuracy"] is None and failed["error"] == "Too many points."
     assert good["error"] is None and good["loss"] > 0
     assert np.isnan(load_result(found["result"]).loss.values.ravel()).tolist() == [True, False]
     assert found["failed"] == len(list((tmp_path / "points").iterdir())) == 1

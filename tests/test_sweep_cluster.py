@@ -105,8 +105,9 @@ def test_an_absent_scheduler_or_a_missing_dask_is_explained(monkeypatch):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(CounterlightError, match="no Dask scheduler answers"):
-            sweep("clean", {}, scheduler=address)
+        for wrong in (address, address.replace("tcp", "typo"), "127.0.0.1"):
+            with pytest.raises(CounterlightError, match="no Dask scheduler answers"):
+                sweep("clean", {}, scheduler=wrong)
         monkeypatch.setitem(sys.modules, "distributed", None)
         with pytest.raises(CounterlightError, match=r"counterlight\[cluster\]"):
             sweep("clean", {}, scheduler=address)

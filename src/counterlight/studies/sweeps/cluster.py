@@ -51,7 +51,7 @@ def measure_on_cluster(
                     if len(job) > 1:
                         jobs.extend([point] for point in job)
                     else:
-                        reason = "Every worker that tried this point died. Give them more memory."
+                        reason = "Workers died while they held this point. Give them more memory."
                         yield job[0], Outcome({}, reason)
                     continue
                 yield from ((point, outcomes[point.fingerprint]) for point in job)
@@ -65,11 +65,13 @@ def measure_on_cluster(
 def _connect(address: str) -> "Client":
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError:
         raise CounterlightError(
             f"scheduler = {address} needs Dask: pip install 'counterlight[cluster]'"
         ) from None
     try:
+        resolve_address(address)  # A client that is given a malformed one hangs on exit.
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as problem:
         raise CounterlightError(

@@ -46,10 +46,10 @@ class Store:
 
     def prepare(self) -> None:
         """Find out now, and not after the first point, whether the folder can be written to."""
-        folder = self.folder
+        folder, points = self.folder, self.folder / "points"
         try:
-            (folder / "points").mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=folder / "points").close()
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=points if points.exists() else folder).close()
         except OSError as problem:
             raise SettingsError(
                 f"{folder} cannot hold the sweep's points: {problem.strerror}. Choose another."
