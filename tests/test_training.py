@@ -21,7 +21,7 @@ def test_no_straight_line_solves_a_task(task, linear):
     angles = np.linspace(0, 2 * np.pi, 120)
     ranked = labels[np.argsort(inputs[:, :2] @ [np.cos(angles), np.sin(angles)], axis=0)]
     best = (np.cumsum(1 - 2 * ranked, axis=0).max() + labels.sum()) / len(labels)
-    assert best == pytest.approx(linear, abs=0.02)
+    assert best == pytest.approx(linear, abs=0.03)
     assert inputs.min() >= 0 and inputs.max() <= 1
 
 

@@ -4,7 +4,7 @@ import equinox as eqx
 import numpy as np
 
 from counterlight.devices.camera import Sensor
-from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
+from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus, straight_through
 
 
 def bin_power(field: Values, areas: Values) -> Values:
@@ -42,4 +42,7 @@ class Detector(eqx.Module):
         reference = self.reference[:, None] * laser * xp.exp(1j * drift)
         power = bin_power(field + reference, self.areas) + glow
         reading = self.sensor.read(power * self.electrons_per_watt, normal)
-        return (xp.sqrt(reading + 1e-20) - self.offset) * self.gain
+        signal = xp.sqrt(reading + 1e-20) - self.offset
+        # What rounding leaves of the offset is no light, but Adam would scale it up and follow it.
+        resolved = abs(signal) > 4 * np.finfo(self.offset.dtype).eps * self.offset
+        return straight_through(signal, signal * resolved) * self.gain

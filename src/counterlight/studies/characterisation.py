@@ -152,9 +152,9 @@ def crosstalk(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
 
 
 def first_layer_cosines(bench: Bench, settings: Settings) -> np.ndarray:
-    """Optical against exact gradients of W1, for fresh first weights and one batch each."""
+    """Optical against exact gradients of W1, for a fresh W1, a uniform W2 and one batch each."""
     rng, training = stream(settings, "method"), settings.training
-    inputs, _, outputs = bench.layers
+    inputs, hidden, outputs = bench.layers
 
     def batch() -> Examples:
         if (inputs, outputs) == (3, 2):
@@ -163,6 +163,7 @@ def first_layer_cosines(bench: Bench, settings: Settings) -> np.ndarray:
         return Examples(with_bias(points), rng.integers(0, outputs, training.batch_size))
 
     batches = [batch() for _ in range(_GRADIENT_TRIALS)]
-    weights = stack([first_weights(settings, examples, rng) for examples in batches])
+    first = stack([first_weights(settings, examples, rng)[0] for examples in batches])
+    weights = first, rng.uniform(-1, 1, (_GRADIENT_TRIALS, outputs, hidden))
     optical, exact = both_gradients(bench, weights, *stack(batches), training.logit_gain, rng)
     return cosines(optical[0], exact[0])
