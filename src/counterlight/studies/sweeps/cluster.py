@@ -65,7 +65,7 @@ def measure_on_cluster(
 def _connect(address: str) -> "Client":
     try:
         from distributed import Client
-        from distributed.comm import resolve_address
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         raise CounterlightError(
             f"scheduler = {address} needs Dask: pip install 'counterlight[cluster]'"
