@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import WAVELENGTH, Beamlet, K, error, gaussian, moments
+from helpers import WAVELENGTH, Beamlet, K, error, gaussian, moments, random_complex
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -262,3 +262,35 @@ def test_a_defocus_plate_anywhere_acts_as_a_lens(before, after, coefficient):
     )
     piston = np.exp(-1j * K * np.sqrt(3) * coefficient)
     assert error(out.values, piston * gaussian(out.grid, axis, axis)) < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("elements", "output", "operator"),
+    [
+        ([FreeSpace(4e-3)], Grid(Axis(300, 6e-6, 31e-6), Axis(257, 5e-6)), "Convolution"),
+        (
+            [FreeSpace(0.3), Lens(F), cl.Tilt(x=1e-4), FreeSpace(F)],
+            Grid(Axis(63, 40e-6), Axis(70, 35e-6, 1e-4)),
+            "FoldedTransform",
+        ),
+    ],
+)
+def test_long_axes_take_shortcuts_that_change_nothing(elements, output, operator, double):
+    grid, train = Grid(Axis(271, 6e-6), Axis(320, 5e-6, -2e-5)), Train(elements)
+    plan = Plan(train, grid, WAVELENGTH, output=output)
+    assert [type(step).__name__ for step in plan.bind(train).links[0].steps] == [operator] * 2
+    beam = cl.gaussian_beam(
+        grid, WAVELENGTH, 150e-6, centre=(1e-4, 0), tilt=(0, 1e-3), dtype=complex
+    )
+    axes = Beamlet(150e-6, 1e-4), Beamlet(150e-6, 0, 1e-3)
+    if operator == "Convolution":
+        exact = gaussian(output, *(axis.travel(4e-3) for axis in axes))
+    else:
+        axes = [axis.travel(0.3).lens(F) for axis in axes]
+        axes[1].b += 1j * K * 1e-4
+        exact = gaussian(output, *(axis.travel(F) for axis in axes))
+    assert error(plan.forward(train, beam).values, exact) < 1e-6
+    a, b = (cl.Field(random_complex(g.shape), g, WAVELENGTH) for g in (grid, output))
+    there = (b.values * plan.forward(train, a).values).sum() * output.sample_area
+    back = (a.values * plan.backward(train, b).values).sum() * grid.sample_area
+    assert there == approx(back, rel=1e-10, abs=0)

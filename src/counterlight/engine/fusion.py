@@ -9,7 +9,7 @@ import numpy as np
 
 from counterlight.engine.operators import AxisMatrix, Operator, Pointwise, Sandwich
 from counterlight.engine.quadrature import gauss_points, interpolation, pixel_points
-from counterlight.engine.route import Waypoint, step_rays
+from counterlight.engine.route import Waypoint, passed_angles, step_rays
 from counterlight.engine.survey import edges_of, taper_steepness
 from counterlight.errors import SamplingError
 from counterlight.optics.arrays import Values, matmul, namespace
@@ -54,13 +54,9 @@ class AxisChains:
             target = self._smooth_points(end) if smooth_end else self._points(end)
             rays = step_rays(parts, direction, start, end)
             kernel = rays.kernel(source[0], target[0], wavelength)
-            if "spectrum" not in (start.kind, end.kind):
-                if start.cutoff is not None:
-                    leaving = rays.angles(np.mean(start.interval), target[0])[0]
-                    kernel = kernel * (abs(leaving) <= start.cutoff)[:, None]
-                if end.cutoff is not None:
-                    arriving = rays.angles(source[0], np.mean(end.interval))[1]
-                    kernel = kernel * (abs(arriving) <= end.cutoff)
+            if "spectrum" not in (start.kind, end.kind) and (start.cutoff or end.cutoff):
+                leaving, arriving = passed_angles(rays, start, end, source[0], target[0])
+                kernel = kernel * leaving[:, None] * arriving
             self.chains[-1].append(target[1][:, None] ** 0.5 * kernel * source[1] ** 0.5)
             if smooth_end:
                 self._join(Plate, end, target[0])
@@ -141,6 +137,12 @@ class AxisChains:
             covered = xp.minimum(tops, high) - xp.maximum(tops - weights, low)
             shading = shading * xp.clip(covered / weights, 0, 1)
         return shading
+
+    def alone(self) -> list[Operator]:
+        """The operators of an axis that nothing couples to the other."""
+        return [
+            AxisMatrix(factor, self.direction) for factor in self.split(0) if factor is not None
+        ]
 
     def split(self, place: int) -> tuple[Values | None, Values | None]:
         """A chain as two factors that meet at its narrowest plane, or as one if that is cheaper."""

@@ -5,12 +5,13 @@ from math import prod
 import numpy as np
 
 from counterlight.engine.fusion import AxisChains, fuse
-from counterlight.engine.operators import LinearMap
+from counterlight.engine.operators import LinearMap, Operator
 from counterlight.engine.quadrature import pixel_points
 from counterlight.engine.route import Router, Waypoint
+from counterlight.engine.shortcuts import Shortcut
 from counterlight.engine.survey import Survey, Variants
 from counterlight.errors import SamplingError
-from counterlight.optics.element import Element, Plate, Screen, power_fringes
+from counterlight.optics.element import Element, Plate, power_fringes
 from counterlight.optics.grid import DIRECTIONS, MAX_SAMPLES, Axis, Direction, Grid, round_size
 
 
@@ -37,8 +38,9 @@ class Link:
         self.start, self.labels, self.intensity = start, labels, intensity
         self.wavelength, self.tolerance = wavelength, tolerance
         self.routes: dict[Direction, tuple[Waypoint, ...]] = {}
+        self.shortcuts: dict[Direction, Shortcut | None] = {}
         self.coarse_end = ""
-        if end in (None, start) and not intensity and all(map(_does_nothing, variants)):
+        if end in (None, start) and not intensity and all(part.passive for part in variants[0]):
             self.end = start
             return
         self.end = end or self._choose_end(variants, refinement)
@@ -46,6 +48,9 @@ class Link:
         for direction in DIRECTIONS:
             router = Router(survey, direction, exact_end or end is None)
             self.routes[direction] = router.route(refinement, intensity)
+            self.shortcuts[direction] = Shortcut.find(
+                self.routes[direction], variants, direction, wavelength
+            )
             if pitch := router.finest_pitch(self.routes[direction]):
                 self.coarse_end = (
                     f"The grid at {labels[1]} is too coarse to launch light backwards. "
@@ -63,13 +68,24 @@ class Link:
         )
 
     def bind(self, parts: tuple[Element, ...]) -> LinearMap:
-        chains = [
-            AxisChains(route, parts, direction, self.wavelength, self.tolerance, self.intensity)
-            for direction, route in self.routes.items()
-        ]
-        steps = fuse(chains[0], chains[1], self.wavelength) if chains else ()
+        def chains(direction: Direction) -> AxisChains:
+            route = self.routes[direction]
+            return AxisChains(
+                route, parts, direction, self.wavelength, self.tolerance, self.intensity
+            )
+
+        steps: list[Operator] = []
+        if any(self.shortcuts.values()):
+            for direction, shortcut in self.shortcuts.items():
+                steps += (
+                    [shortcut.bind(parts, self.wavelength)]
+                    if shortcut
+                    else chains(direction).alone()
+                )
+        elif self.routes:
+            steps += fuse(chains("y"), chains("x"), self.wavelength)
         amplitude = prod(part.amplitude() for part in parts)
-        return LinearMap(steps, amplitude, self.start.sample_area**0.5, self.areas**0.5)
+        return LinearMap(tuple(steps), amplitude, self.start.sample_area**0.5, self.areas**0.5)
 
     def _choose_end(self, variants: Variants, refinement: int) -> Grid:
         survey = Survey(variants, self.start, None, self.wavelength, self.tolerance, self.labels)
@@ -101,10 +117,3 @@ class Link:
                     f"past the limit of {MAX_SAMPLES}. Put a smaller stop before or after it, or "
                     "loosen the tolerance."
                 )
-
-
-def _does_nothing(parts: tuple[Element, ...]) -> bool:
-    """Whether the parts only name planes or scale the field."""
-    return not any(
-        isinstance(part, Screen) or type(part).advance is not Element.advance for part in parts
-    )

@@ -15,6 +15,7 @@ from counterlight.engine.phase_space import Point
 from counterlight.engine.quadrature import polynomial_degree
 from counterlight.engine.survey import Station, Survey
 from counterlight.errors import SamplingError
+from counterlight.optics.arrays import Values
 from counterlight.optics.element import GRID_SLACK, Element, Plate, Screen, trace
 from counterlight.optics.grid import Axis, Direction, round_size
 from counterlight.optics.rays import FROM_SPECTRUM, TO_SPECTRUM, Rays
@@ -52,6 +53,15 @@ def step_rays(
         return TO_SPECTRUM
     first = FROM_SPECTRUM if start.kind == "spectrum" else None
     return trace(parts[start.index : end.index], direction, first)
+
+
+def passed_angles(
+    rays: Rays, start: Waypoint, end: Waypoint, source: Values, target: Values
+) -> tuple[Values, Values]:
+    """Which targets the start's samples can reach unaliased, and which sources the end's can."""
+    leaving = abs(rays.angles(np.mean(start.interval), target)[0]) <= (start.cutoff or np.inf)
+    arriving = abs(rays.angles(source, np.mean(end.interval))[1]) <= (end.cutoff or np.inf)
+    return leaving, arriving
 
 
 class Router:

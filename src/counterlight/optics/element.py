@@ -36,6 +36,11 @@ class Element(eqx.Module):
         return rays
 
     @property
+    def passive(self) -> bool:
+        """Whether it only names a plane or scales the field."""
+        return not isinstance(self, Screen) and type(self).advance is Element.advance
+
+    @property
     def label(self) -> str:
         return self.name or type(self).__name__
 
