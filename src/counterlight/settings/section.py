@@ -64,6 +64,6 @@ def _read_modes(modes: dict[str, Any], wavelength: float) -> dict[str, float]:
         if (twin := seen.setdefault(zernike_mode(mode), mode)) != mode:
             raise SettingsError(f"{mode} and {twin} are the same mode; keep one")
         paths[mode] = to_si(text, "waves", wavelength)
-        if not abs(paths[mode]) <= 20 * wavelength:
+        if not abs(paths[mode]) <= 20.000001 * wavelength:
             raise SettingsError(f"{mode} must be at most 20 waves")
     return paths
