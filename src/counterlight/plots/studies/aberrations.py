@@ -17,37 +17,40 @@ from counterlight.studies.ready.request import METHOD
 
 _CALIBRATIONS = {"corrected": "with the experiment's", "uncorrected": "with no"}
 _ERRORS = {"held_error": ("Calibration held", BLUE), "recalibrated_error": ("Recalibrated", ORANGE)}
-_CONFIRMED = 1.5
-"""A plane is confirmed if its mixtures' median error is within this factor of the limit."""
+_CONFIRMED = 1.25
+"""A plane is confirmed if its mixtures' median error is at most this many times the limit."""
 
 
 def report(groups: Groups, settings: Settings, limit: float) -> Report:
     found = groups["tolerances"]
     key = next(str(name) for name in groups["corrected"].dims if ".aberration." in str(name))
-    ratios = found["held_error"].median("draw") / limit
-    verdicts = {
-        "confirms the tolerances on": (ratios <= _CONFIRMED) & (ratios >= 1 / _CONFIRMED),
-        "finds them stricter than they need be on": ratios < 1 / _CONFIRMED,
-        "finds them too loose on": ratios > _CONFIRMED,
-    }
-    confirmation = "; ".join(
-        f"{verdict} {listed(found['plane'].values[holds.values])}"
-        for verdict, holds in verdicts.items()
-        if holds.any()
+    held, fresh = (found[name].median("draw") for name in _ERRORS)
+
+    def planes(chosen: xr.DataArray) -> str:
+        return listed(found["plane"].values[chosen.values])
+
+    confirmed = held <= _CONFIRMED * limit
+    verdict = (
+        "every plane" if confirmed.all() else f"{planes(confirmed)}, and not {planes(~confirmed)}"
     )
-    ranked = found["tolerance"].to_series().sort_values()
+    ranked = found["tolerance"].to_dataframe().reset_index().sort_values("tolerance")
     bounded = found["tolerance"] < found.attrs["loosest"]
-    tightest = (f"{mode} on {plane} ({size:.2g})" for (plane, mode), size in ranked[:3].items())
+    tightest = (
+        f"{row['mode']} on {row['plane']} ({row['tolerance']:.2g})"
+        for row in ranked.head(3).to_dict("records")
+    )
     findings = [
         f"For a {100 * limit:.3g}% change in a camera's readings, with the calibration held, the "
         f"tightest tolerances in waves RMS are {listed(tightest)}. The median over "
-        f"{len(ranked)} coefficients is {ranked.median():.2g} waves.",
+        f"{len(ranked)} coefficients is {found['tolerance'].median():.2g} waves.",
         f"{int(bounded.sum())} coefficients reach the limit within {found.attrs['loosest']} waves. "
         f"For {int((bounded & (found['order'] == 2)).sum())} of them the second-order term is the "
         "larger there.",
         f"Random mixtures at the tolerance change the readings by {spread(found['held_error'])}. "
-        f"Monte Carlo {confirmation or 'could not be run'}.",
-        f"After recalibration the same mixtures leave {spread(found['recalibrated_error'])}.",
+        f"{int((found['held_error'] > limit).sum())} of {int(found['held_error'].count())} "
+        f"exceed the limit. Monte Carlo confirms {verdict}.",
+        f"After recalibration the same mixtures leave {spread(found['recalibrated_error'])}."
+        + f" It makes the change larger on {planes(fresh > held)}." * bool((fresh > held).any()),
         *(_accuracy(groups[name], key, words) for name, words in _CALIBRATIONS.items()),
     ]
     accuracies = {
@@ -64,7 +67,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "Sensitivities of the camera that sets each tolerance.": _sensitivities(found),
     }
     caption = (
-        "Tolerances with the calibration held; ² marks those set by the second order. Right: "
+        "Tolerances with the calibration held; * marks those set by the first order. Right: "
         "random mixtures at those tolerances. Below: accuracy after recalibration."
     )
     method = [
@@ -76,7 +79,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "locked, so a phase that the mode adds to the whole beam counts as an error.",
         f"Monte Carlo propagates {found.sizes['draw']} mixtures of all modes on each plane, with "
         "Σ (coefficient / tolerance)² = 1 and no series. A plane is confirmed if their median "
-        f"error is within a factor of {_CONFIRMED} of the limit. Both parts plan their grids for four "
+        f"error is at most {_CONFIRMED} times the limit. Both parts plan their grids for four "
         "times sampling.tolerance.",
         "For training, the bench is calibrated with the aberration in place. Corrections are the "
         "wavefront map and the table of commands; gains and references are always set. In-silico "
@@ -90,12 +93,14 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
 
 
 def _accuracy(result: xr.Dataset, key: str, calibration: str) -> str:
+    lowest = common.best(-result[["accuracy"]].sel({METHOD: "optical"}), "accuracy", key)[key]
+    sizes = sorted({result[key].values[0], lowest.item(), result[key].values[-1]})
     texts = [
         f"at {setting(end, key)}, {spread(end['accuracy'].sel({METHOD: 'optical'}))} trained "
         f"optically and {spread(end['accuracy'].sel({METHOD: 'in-silico'}))} in silico"
-        for end in common.ends(result, key)
+        for end in (result.sel({key: size}) for size in sizes)
     ]
-    return f"Accuracy against {key}, {calibration} corrections: {'; '.join(dict.fromkeys(texts))}."
+    return f"Accuracy against {key}, {calibration} corrections: {'; '.join(texts)}."
 
 
 def _sensitivities(found: xr.Dataset) -> pd.DataFrame:
@@ -154,10 +159,10 @@ def _draw_tolerances(axes: Axes, found: xr.Dataset) -> None:
     norm = LogNorm(min(sizes.min(), loosest / 10), loosest)
     axes.imshow(sizes, "viridis", norm, aspect="auto")
     for (row, column), size in np.ndenumerate(sizes):
-        text = _size(size, found) + " ²" * int(orders[row, column] == 2 and size < loosest)
+        text = _size(size, found) + "*" * int(orders[row, column] == 1 and size < loosest)
         colour = "black" if norm(size) > 0.6 else "white"
         axes.text(column, row, text, ha="center", va="center", fontsize=7.5, color=colour)
     modes = [mode.replace("_", " ") for mode in found["mode"].values]
     axes.set_xticks(range(len(modes)), modes, rotation=30, ha="right")
     axes.set_yticks(range(len(sizes)), found["plane"].values)
-    axes.set_title("Tolerance (waves RMS)")
+    axes.set_title("Tolerance in waves RMS (* first order; the others, second)")

@@ -39,7 +39,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         *(_remedies(remedies.sel(atoms=name), words) for name, words in atoms.items()),
     ]
     figures = {
-        "Crosstalk on the worst neuron: the total for both beams, and the worse beam's parts. The "
+        "Crosstalk on the worst neuron: the total for both beams, and each cause's larger part. The "
         "last two panels are the remedies. The dotted line is the limit.": _figure(
             groups, atoms, limit
         ),
@@ -48,12 +48,14 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     tables = {f"{_SERIES[n][0]}: crosstalk in %.": _table(groups[f"by_{n}"], n) for n in _SERIES}
     for name, words in atoms.items():
         worse = 100 * remedies["leakage"].sel(atoms=name).max("beam")
-        rows = worse.to_dataframe("leak")["leak"].unstack()[worse["arrangement"].values]
         caption = f"Remedies, with {words}: the worse beam's crosstalk in %, by modes along a side."
-        tables[caption] = rows.rename_axis(columns=None).reset_index()
+        tables[caption] = (
+            worse.to_dataset("arrangement").to_dataframe().reset_index().drop(columns="atoms")
+        )
     method = [
         "Entry (i, j) of a matrix is the change in neuron i over that in neuron j, when j goes "
-        "from ½ to 1 and the others stay at ½. The forward matrix reads a1. The backward one reads δ1, "
+        "from ½ to 1 and the others stay at ½. The forward matrix reads a1. The backward one "
+        "reads δ1, "
         "with z1 = 1 on every neuron. There is no noise. One figure of crosstalk is the largest "
         "root sum square of a row's off-diagonal entries.",
         "Causes are taken away in turn, and the bench is recalibrated each time: atoms are held "
@@ -62,13 +64,16 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "what goes with it, so the matrices sum to the total. Parts of opposite sign cancel, and a "
         "part can exceed the total. They interact, so another order would split them differently.",
         "Spacing is varied at a fixed mode size, and length at a fixed optical depth. More modes "
-        "share the experiment's lit height, so they shrink, at the same power each.",
+        "share the experiment's lit height, so they shrink, at the same power each. A sharp "
+        "stop rings, so crosstalk does not rise smoothly. A number of modes is carried if it and "
+        "every smaller number tried keep both beams within the limit.",
         "The remedies send flat modes of the bench's size and power through a relay, the cell and "
         f"a relay, and read the middle mode's leak into a patch of up to {PATCH} modes a side. A "
         "square has the line's pitch along both axes. A microcell has its own vapour, and walls "
         f"that take {WALL:.0%} of the pitch and absorb the light that meets them at either end. A "
         f"short one has {SHORT:.0%} of the length and the same depth. The optics that would "
-        "address a square of modes are not simulated.",
+        "address a square of modes are not simulated. Compare each remedy with this model's own "
+        "line, which lacks the bench's modulators and their calibration.",
     ]
     return Report("Crosstalk", findings, figures, tables, method)
 
@@ -112,18 +117,17 @@ def _remedies(remedies: xr.Dataset, atoms: str) -> str:
         each = remedies.sel(arrangement=arrangement)
         counts = each["count"].values[each["carried"].values]
         if not counts.size:
-            return f"a {arrangement} fewer than {int(each['count'][0])}"
-        return f"a {arrangement} {'at least ' * bool(each['carried'].all())}{counts[-1]}"
+            return f"fewer than {int(each['count'][0])} in a {arrangement}"
+        return f"{'at least ' * bool(each['carried'].all())}{counts[-1]} in a {arrangement}"
 
     texts = map(carried, remedies["arrangement"].values)
-    return f"Modes carried in that width and height, with {atoms}: {listed(texts)}."
+    return f"With {atoms}, the cell and relays alone carry {listed(texts)}."
 
 
 def _table(series: xr.Dataset, name: str) -> pd.DataFrame:
     _, unit, factor = _SERIES[name]
-    rows = 100 * series["part"].to_series().unstack("cause")[series["cause"].values]
-    rows.insert(0, "total", 100 * series["total"].to_series())
-    rows = rows.rename_axis(columns=None).round(2).reset_index()
+    shares = series[["total"]].merge(series["part"].to_dataset("cause"))
+    rows = (100 * shares).to_dataframe([name, "beam"]).round(2).reset_index()
     rows[name] = [f"{factor * value:.4g} {unit}" for value in rows[name]]
     return rows
 
@@ -158,7 +162,7 @@ def _draw_series(axes: Axes, series: xr.Dataset, name: str) -> None:
     for beam, style in zip(series["beam"].values, ("o-", "s--"), strict=True):
         total = 100 * series["total"].sel(beam=beam)
         axes.plot(values, total, style, color="black", markersize=3.5, label=f"total, {beam}")
-    worse = series["part"].isel(beam=series["total"].argmax("beam"))
+    worse = series["part"].max("beam")
     for cause, colour in zip(series["cause"].values, PALETTE, strict=False):
         axes.plot(
             values, 100 * worse.sel(cause=cause), ".-", color=colour, linewidth=1, label=cause

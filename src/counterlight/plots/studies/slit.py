@@ -51,8 +51,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "The bench is planned and calibrated afresh at each width, and the laser is set to bring "
         "the same power to the cell. The second slit follows the first unless slit2.width is set. "
         "The MVMs' SNRs come from 300 random products with the cell out, where a camera's small "
-        "bin reads the sum through any slit. The activation's is that of a1 about the fitted Eq. 5. "
-        "The cosine compares the probe's "
+        "bin reads the sum through any slit. The activation's is that of a1 about the fitted "
+        "Eq. 5. The cosine compares the probe's "
         "first-layer gradient with autodiff's, at first weights.",
         common.about_training(settings),
         common.about_seeds(training),

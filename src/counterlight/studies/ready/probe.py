@@ -26,7 +26,7 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
         bench = Setup(settings).bench()
         seeded = (settings.with_values({SEED: int(seed)}) for seed in measured["seed"])
         errors.append([probe_errors(bench, each) for each in seeded])
-    for name, values in zip(ERRORS, np.moveaxis(errors, -1, 0), strict=True):
+    for name, values in zip(ERRORS, np.transpose(errors, (2, 0, 1)), strict=True):
         measured[name] = (POWER, "seed"), values
     return {"characterisation": measured}
 

@@ -92,7 +92,7 @@ class Request:
     def _distinct(self, key: str, values: list[Any]) -> list[Any]:
         found = {self.variant(key, value)[key]: value for value in values}
         for size, value in found.items():
-            if size is None or (size == 0 and key in (DEPTH, POWER)):
+            if size is None or (key in (DEPTH, POWER) and not size):
                 raise SettingsError(f"{key} = {value}: this study needs values above zero.")
             if key == LAYERS and (size[1] < 2 or size[::2] != self.settings[LAYERS][::2]):
                 raise SettingsError(
@@ -131,7 +131,7 @@ def _usual_values(name: str, settings: Settings) -> dict[str, list[Any]]:
 
     inputs, hidden, outputs = settings.network.layers
     rows = settings.hologram
-    counts = [round(hidden * factor) for factor in (0.6, 1, 1.4, 1.8, 2.4, 3)]
+    counts = [round(hidden * factor) for factor in (0.6, 1, 1.4, 1.8, 2.4, 3, 3.6, 4.4)]
     spacings = [round(rows.row_height * factor) for factor in (1, 1.2, 2, 2.5)]
     powers = [float(f"{PAPER_PROBE}e{decade}") for decade in range(-6, 3)]
     return {

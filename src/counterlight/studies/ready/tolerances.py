@@ -122,7 +122,7 @@ class Tolerancer:
         ]
 
 
-def _products(first: Values, second: Values, nominal: Values) -> list[float]:
+def _products(first: Values, second: Values, nominal: Values) -> list[Values]:
     scale = np.linalg.norm(nominal)
     linear, square = np.ravel(first).astype(float) / scale, np.ravel(second) / (2.0 * scale)
     return [linear @ linear, linear @ square, square @ square]
