@@ -8,7 +8,7 @@ import numpy as np
 from counterlight.bench.detector import phasor
 from counterlight.bench.optics import BenchOptics
 from counterlight.errors import SettingsError
-from counterlight.optics.arrays import Values, namespace, straight_through
+from counterlight.optics.arrays import Values, interpolate, straight_through
 from counterlight.settings.model import Settings
 
 _KNOTS = np.linspace(-1, 1, 17)
@@ -26,15 +26,9 @@ class Corrections(eqx.Module):
 
 
 def _look_up(table: Values, weights: Values) -> Values:
-    xp, top = namespace(table, weights), table.shape[-1] - 1
+    top = table.shape[-1] - 1
     place = (weights + 1) * (top / 2)
-    level = xp.clip(xp.round(place), 0, top)
-    chosen = level[..., None] == np.arange(top + 1)
-    command = (chosen * table).sum(axis=-1)
-    if xp is np:
-        return command
-    slope = (chosen * xp.gradient(table, axis=-1)).sum(axis=-1)
-    return straight_through(slope * place, command)
+    return interpolate(table, straight_through(place, place.round().clip(0, top)))
 
 
 def measure_corrections(

@@ -79,7 +79,7 @@ class BenchOptics(eqx.Module):
         """The watts of the cell's glow in each of the probe camera's bins."""
         if self.glow is None:
             return 0.0
-        absorbed = sum(imprint.absorbed for imprint in pump.states[-1])
+        absorbed = pump.states[-1].absorbed.sum(axis=0)
         return contract("...xy,ny,x->...n", absorbed, *self.glow)
 
 

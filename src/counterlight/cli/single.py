@@ -1,5 +1,7 @@
 """The commands that work on one experiment. JAX is imported only once the input has passed."""
 
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -10,7 +12,9 @@ from counterlight.settings.presets import DEFAULT_PRESET
 from counterlight.settings.template import experiment_file
 
 
-def init(preset: Annotated[str, Parameter(help="The preset to start from.")] = DEFAULT_PRESET, /) -> None:
+def init(
+    preset: Annotated[str, Parameter(help="The preset to start from.")] = DEFAULT_PRESET, /
+) -> None:
     """Print a commented experiment file."""
     print(experiment_file(preset), end="")
 
@@ -22,7 +26,9 @@ def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
         with progress_bar("Training") as progress:
             from counterlight.learning.training import summary, train
 
-            result = train(settings, progress=progress)
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(_import_for_saving)
+                result = train(settings, progress=progress)
         from counterlight.plots.style import save_figure
         from counterlight.plots.training import plot_training
 
@@ -36,6 +42,12 @@ def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
     )
 
 
+def _import_for_saving() -> None:
+    """Slow imports, which can go on while XLA compiles."""
+    for name in ("xarray", "h5netcdf", "counterlight.plots.training"):
+        import_module(name)
+
+
 def check(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = DEFAULTS) -> None:
     """Show the grids, the power at each plane, the memory, and the error by refinement."""
     settings = options.settings(experiment)
@@ -44,7 +56,9 @@ def check(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
 
         result = check(settings)
         data = save_result(result, folder / "check.nc", options.overwrite)
-    errors, points, power = (result[name].to_pandas() for name in ("camera_error", "points", "power"))
+    errors, points, power = (
+        result[name].to_pandas() for name in ("camera_error", "points", "power")
+    )
     scalars = {str(name): values.item() for name, values in result.items() if values.ndim == 0}
     megabytes = (scalars["operator_bytes"] + scalars["batch_bytes"]) / 1e6
     options.report(
@@ -80,9 +94,14 @@ def view(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = D
     options.report({"result": data, "picture": picture}, f"Saved {data} and {picture}.")
 
 
-def characterize(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = DEFAULTS) -> None:
+def characterize(
+    experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = DEFAULTS
+) -> None:
     """Measure the products, the activation and the probe's response, as in the paper's Fig. 2."""
-    settings, names = options.settings(experiment), ("characterisation.nc", "characterisation.png", "measurements.csv")
+    settings, names = (
+        options.settings(experiment),
+        ("characterisation.nc", "characterisation.png", "measurements.csv"),
+    )
     with options.folder("characterize", *names) as folder, progress_bar("Measuring"):
         from counterlight.plots.characterisation import plot_characterisation
         from counterlight.plots.style import save_figure

@@ -1,13 +1,15 @@
 """Phase gratings whose first order carries a signed amplitude."""
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from counterlight.optics.arrays import Values, namespace, straight_through
+from counterlight.optics.arrays import Values, interpolate, namespace, straight_through
 
 Form = Literal["centred", "lab"]
 
+_STEPS = 512
 _HEADROOM = 1e-4
 """The first order peaks at full depth, so no slope is left there. Holograms stop this far short."""
 
@@ -20,16 +22,22 @@ def hologram(amplitudes: Values, period: int, form: Form = "centred") -> Values:
     M mod(φ + π(1 − M) + grating, 2π), with sinc(1 − M) = 0.99 |amplitude|. Its first order jumps
     as the wrap passes each pixel, which autodiff cannot see.
     """
-    xp, depths = namespace(amplitudes), np.linspace(0, 1, 513)
+    xp = namespace(amplitudes)
     sign = xp.where(amplitudes < 0, -1, 1)[..., None]
     size = sign * amplitudes[..., None]  # Unlike abs, this keeps its slope at zero.
     grating = 2 * np.pi * (np.arange(period) + 0.5) / period + np.pi * (1 - sign) / 2
-    if form == "lab":
-        depth = xp.interp(0.99 * size, np.sinc(1 - depths).clip(0), depths)
-        return depth * ((grating + np.pi * (1 - depth)) % (2 * np.pi)) - np.pi
-    first_order = np.sinc(1 - depths) / np.sinc((1 - depths) / period)
-    first_order[0] = 0
+    size = 0.99 * size if form == "lab" else size
     # Near the peak the depth is linear in the root of the shortfall, and not in the amplitude.
     shortfall = straight_through(1 - size, xp.maximum(1 - size, _HEADROOM))
-    depth = xp.interp(-xp.sqrt(shortfall), -np.sqrt(1 - first_order), depths)
+    depth = interpolate(_depths(np.inf if form == "lab" else period), _STEPS * xp.sqrt(shortfall))
+    if form == "lab":
+        return depth * ((grating + np.pi * (1 - depth)) % (2 * np.pi)) - np.pi
     return depth * (grating % (2 * np.pi) - np.pi)
+
+
+@cache
+def _depths(period: float) -> np.ndarray:
+    """The depth for each of `_STEPS` equal steps in √(1 − first order)."""
+    unused = np.linspace(0, 1, 16 * _STEPS)
+    first_order = np.sinc(unused) / np.sinc(unused / period)
+    return np.interp(np.linspace(0, 1, _STEPS + 1), np.sqrt(1 - first_order), 1 - unused)

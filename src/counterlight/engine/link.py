@@ -85,7 +85,8 @@ class Link:
         elif self.routes:
             steps += fuse(chains("y"), chains("x"), self.wavelength)
         amplitude = prod(part.amplitude() for part in parts)
-        return LinearMap(tuple(steps), amplitude, self.start.sample_area**0.5, self.areas**0.5)
+        ratio = (self.start.sample_area / self.areas) ** 0.5
+        return LinearMap(tuple(steps), amplitude * ratio, amplitude / ratio)
 
     def _choose_end(self, variants: Variants, refinement: int) -> Grid:
         survey = Survey(variants, self.start, None, self.wavelength, self.tolerance, self.labels)

@@ -11,7 +11,7 @@ from typing import Any
 import equinox as eqx
 import jax
 
-from counterlight.optics.arrays import Scalar, Tree, Values, contract
+from counterlight.optics.arrays import Tree, Values, contract
 from counterlight.optics.grid import Direction
 
 
@@ -57,19 +57,18 @@ class LinearMap(eqx.Module):
     """A fused linear run between two grids, in amplitudes at both ends."""
 
     steps: tuple[Operator, ...]
-    amplitude: Scalar
-    entry_scale: Values
-    exit_scale: Values
+    forward_gain: Values
+    backward_gain: Values
 
     def forward(self, values: Values) -> Values:
         for step in self.steps:
             values = step.apply(values, transposed=False)
-        return values * (self.amplitude * self.entry_scale / self.exit_scale)
+        return values * self.forward_gain
 
     def backward(self, values: Values) -> Values:
         for step in reversed(self.steps):
             values = step.apply(values, transposed=True)
-        return values * (self.amplitude * self.exit_scale / self.entry_scale)
+        return values * self.backward_gain
 
 
 def show(bound: Tree, coefficients: Mapping[str, Values]) -> Tree:

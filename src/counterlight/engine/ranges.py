@@ -22,7 +22,7 @@ class Ranges:
         self.structure = jax.tree.structure(trains[0])
         self.shapes = [np.shape(leaf) for leaf in jax.tree.leaves(trains[0])]
         self.places = [place for place, shape in enumerate(self.shapes) if shape == ()]
-        columns = [[self._leaves(train)[place] for place in self.places] for train in trains]
+        columns = [[leaves[place] for place in self.places] for leaves in map(self._leaves, trains)]
         if any(isinstance(value, jax.core.Tracer) for value in jax.tree.leaves(columns)):
             raise SamplingError("Make the plan outside jit, vmap and grad, and use it inside them.")
         values = np.real(np.array(columns)).reshape(len(trains), -1)

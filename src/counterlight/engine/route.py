@@ -70,6 +70,7 @@ class Router:
     def __init__(self, survey: Survey, direction: Direction, exact_end: bool) -> None:
         self.survey, self.direction, self.exact_end = survey, direction, exact_end
         self.wavelength = survey.wavelength
+        self._systems: dict[tuple, list[Rays]] = {}
 
     def route(self, refinement: int, intensity: bool) -> tuple[Waypoint, ...]:
         """`intensity` asks for enough points in the last pixels to integrate |E|² over them."""
@@ -128,7 +129,12 @@ class Router:
 
     def _angles(self, start: Waypoint, end: Waypoint) -> np.ndarray:
         """Ray slopes, indexed [leaving or arriving, variant, start corner, end corner]."""
-        systems = [step_rays(v, self.direction, start, end) for v in self.survey.variants]
+        key = start.index, end.index, start.kind == "spectrum", end.kind == "spectrum"
+        if key not in self._systems:
+            self._systems[key] = [
+                step_rays(v, self.direction, start, end) for v in self.survey.variants
+            ]
+        systems = self._systems[key]
         spans = [rays.b for rays in systems]
         if min(spans) < 1e-9 and max(spans) > -1e-9:
             return np.full((2, len(systems), 2, 2), np.inf)

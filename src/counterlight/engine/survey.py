@@ -148,7 +148,7 @@ class Survey:
             for parts in self.variants:
                 rays = Rays()
                 for part in parts[here.index : there.index]:
-                    before, rays = rays, part.advance(rays, direction)
+                    before, rays = rays, trace([part], direction, rays)
                     angle = max(
                         abs(rays.c * p + rays.d * a + rays.slope) for p, a in region.corners
                     )

@@ -11,7 +11,7 @@ from counterlight.learning.datasets import TASKS, Examples
 from counterlight.learning.methods import METHODS, Weights
 from counterlight.settings.model import Settings
 
-_STREAMS = ("data", "weights", "method", "order", "training", "inference", "products")
+_STREAMS = ("data", "weights", "method", "order", "training", "inference", "products", "maps")
 
 
 def stream(settings: Settings, purpose: str) -> np.random.Generator:
@@ -62,7 +62,9 @@ class Run:
         self.weights = first_weights(settings, self.training, stream(settings, "weights"))
         self.method = METHODS[settings.training.gradient].prepare(bench, stream(settings, "method"))
         self.orders: list[np.ndarray] = []
-        self._rngs = {name: stream(settings, name) for name in ("order", "training", "inference")}
+        self._rngs = {
+            name: stream(settings, name) for name in ("order", "training", "inference", "maps")
+        }
 
     def next_epoch(self) -> tuple[np.ndarray, np.ndarray, Any]:
         """Shuffled inputs, one-hot targets and noise, step by step."""
@@ -73,9 +75,9 @@ class Run:
         noise = self.method.draw(self._rngs["training"], self.bench, frames, len(order))
         return self.training.inputs[order], targets, noise
 
-    def frames(self, inputs: np.ndarray) -> tuple[np.ndarray, Noise]:
+    def frames(self, inputs: np.ndarray, purpose: str = "inference") -> tuple[np.ndarray, Noise]:
         """Up to a validation set's worth of inputs, repeated to fill the same shape, with noise."""
         size = self.settings.training.batch_size
         batches = -(-len(self.validation.labels) // size)
-        noise = Noise.draw(self._rngs["inference"], self.bench.layers, size, (batches,))
+        noise = Noise.draw(self._rngs[purpose], self.bench.layers, size, (batches,))
         return np.resize(inputs, (batches, size, inputs.shape[-1])), noise

@@ -39,6 +39,11 @@ def _each_run(function: Callable[..., Any], *runs: Any) -> Any:
 
 
 @partial(jax.jit, static_argnums=0)
+def first_states(optimiser: optax.GradientTransformation, weights: Weights) -> Any:
+    return weights, jax.vmap(optimiser.init)(weights)
+
+
+@partial(jax.jit, static_argnums=0)
 def train_epoch(
     optimiser: optax.GradientTransformation, learners: Learner, states: Any, batches: Any
 ) -> tuple[Any, Record]:

@@ -1,21 +1,21 @@
 """Trains networks on the bench, and gathers what happened into a data set."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 import optax
-from scipy.special import log_softmax
 
 from counterlight.bench.bench import Bench, precision_of
 from counterlight.bench.setup import Setup
-from counterlight.learning.datasets import with_bias
+from counterlight.learning.history import MAP_INPUTS, History, training_result
 from counterlight.learning.run import Run, resolved
-from counterlight.learning.steps import Learner, Record, infer, train_epoch
+from counterlight.learning.steps import Learner, first_states, infer, train_epoch
 from counterlight.optics.arrays import cast, stack
-from counterlight.results import labelled
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.presets import DEFAULT_PRESET
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int], None]
 """Called with the work done so far and the total."""
-
-MAP_POINTS = 31
 
 
 def train(
@@ -55,70 +53,73 @@ def train_together(
     progress: Progress | None = None,
 ) -> list["xr.Dataset"]:
     """Train runs whose `signature`s are equal, side by side in one compiled program."""
+    with precision_of(runs[0].bench):
+        together = _train(runs, optimiser, map_epochs, progress)
+    results = [
+        training_result(run, jax.tree.map(itemgetter(place), together))
+        for place, run in enumerate(runs)
+    ]
+    for result in results if optimiser else ():
+        result.attrs["optimiser"] = "given from Python, in place of the settings' own"
+    return results
+
+
+def _train(
+    runs: Sequence[Run],
+    optimiser: optax.GradientTransformation | None,
+    map_epochs: Sequence[int],
+    progress: Progress | None,
+) -> History:
     training, dtype = runs[0].settings.training, runs[0].bench.optics.signs.dtype
     epochs = training.epochs or 0
-    mapped = sorted({epochs if epoch < 0 else epoch for epoch in map_epochs if epoch <= epochs})
-    axis = np.linspace(0, 1, MAP_POINTS)
-    grid = with_bias(np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2))
-    with precision_of(runs[0].bench):
-        learners = [
-            Learner(
-                r.bench,
-                r.method,
-                1.0 if optimiser else r.settings.training.learning_rate,
-                r.settings.training.logit_gain,
-            )
-            for r in runs
-        ]
-        learner = jax.device_put(cast(stack(learners), dtype))
-        chosen = optimiser or _named_optimiser(training.optimiser)
-        first = [cast(run.weights, dtype) for run in runs]
-        state = stack(
-            [(weights, jax.device_get(jax.jit(chosen.init)(weights))) for weights in first]
+    mapped = {epochs if epoch < 0 else epoch for epoch in map_epochs}
+
+    def gathered(part: Callable[[Run], Any]) -> Any:
+        return cast(stack([part(run) for run in runs]), dtype)
+
+    def learner_of(run: Run) -> Learner:
+        own = run.settings.training
+        return Learner(
+            run.bench, run.method, 1.0 if optimiser else own.learning_rate, own.logit_gain
         )
 
-        def measure(inputs: list[np.ndarray]) -> Any:
-            frames = cast(stack([r.frames(x) for r, x in zip(runs, inputs, strict=True)]), dtype)
-            return infer(learner.bench, state[0], *frames)
+    def measure(weights: Any, frames: list[Any]) -> list[Any]:
+        with precision_of(runs[0].bench):
+            return [infer(learners.bench, weights, *each) for each in frames]
 
-        records, validations, maps = [], [], []
+    learners = jax.device_put(gathered(learner_of))
+    chosen = optimiser or _named_optimiser(training.optimiser)
+    state = first_states(chosen, gathered(lambda run: run.weights))
+    records, validations, maps = [], [], {}
+    # Measurements have a thread of their own, so that their program compiles beside training's.
+    with ThreadPoolExecutor(1) as pool:
         for epoch in range(epochs + 1):
             if epoch:
-                batches = cast(stack([run.next_epoch() for run in runs]), dtype)
-                state, record = train_epoch(chosen, learner, state, batches)
+                state, record = train_epoch(chosen, learners, state, gathered(Run.next_epoch))
                 records.append(record)
-            validations.append(measure([run.validation.inputs for run in runs]))
-            if progress:
-                jax.block_until_ready(validations[max(epoch - 1, 0)])
-                progress(epoch, epochs)
+                jax.block_until_ready(validations[-1].result())
+            frames = [gathered(lambda run: run.frames(run.validation.inputs))]
+            validations.append(pool.submit(measure, state[0], frames))
             if epoch in mapped:
-                size = validations[0].shape[1] * validations[0].shape[2]
-                maps.append(
-                    [measure([grid[i : i + size]] * len(runs)) for i in range(0, len(grid), size)]
-                )
-        records, validations, maps, final = jax.device_get((records, validations, maps, state[0]))
+                size = np.prod(frames[0][0].shape[1:3])
+                pieces = np.split(MAP_INPUTS, range(size, len(MAP_INPUTS), size))
+                frames = [
+                    gathered(partial(Run.frames, inputs=piece, purpose="maps")) for piece in pieces
+                ]
+                maps[epoch] = pool.submit(measure, state[0], frames)
+            if progress:
+                progress(epoch, epochs)
 
-    steps = jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *records)
-    validated = np.stack(validations, axis=1).reshape(len(runs), epochs + 1, -1, 2)
-    regions = (
-        np.array(maps).reshape(len(mapped), -1, len(runs), validated.shape[2], 2) if maps else None
+    def z2(measured: Future) -> np.ndarray:
+        batches = np.concatenate(measured.result(), axis=1)
+        return batches.reshape(len(runs), -1, batches.shape[-1])
+
+    return History(
+        jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *records),
+        jax.device_get(state[0]),
+        np.stack([z2(each) for each in validations], axis=1),
+        {epoch: z2(each) for epoch, each in maps.items()},
     )
-    results = []
-    for place, run in enumerate(runs):
-        result = _dataset(
-            run, validated[place], *jax.tree.map(lambda leaf, p=place: leaf[p], (steps, final))
-        )
-        if regions is not None:
-            z2 = regions[:, :, place].reshape(len(mapped), -1, 2)[:, : len(grid)]
-            result = result.assign_coords(map_epoch=mapped, x1=axis, x2=axis)
-            result["map_z2"] = (
-                ("map_epoch", "x2", "x1", "output"),
-                z2.reshape(-1, MAP_POINTS, MAP_POINTS, 2),
-            )
-        if optimiser:
-            result.attrs["optimiser"] = "given from Python, in place of the settings' own"
-        results.append(result)
-    return results
 
 
 def summary(result: "xr.Dataset") -> dict[str, Any]:
@@ -149,28 +150,3 @@ def signature(run: Run) -> tuple:
 def _named_optimiser(name: str) -> optax.GradientTransformation:
     """At a rate of 1, so that runs with different learning rates share one compilation."""
     return getattr(optax, name)(1.0)
-
-
-def _dataset(run: Run, validated: np.ndarray, steps: Record, final: Any) -> "xr.Dataset":
-    training, labels = run.settings.training, run.validation.labels
-    z2 = validated[:, : len(labels)]
-    chances = log_softmax(training.logit_gain * z2.astype(float), axis=-1)
-    order, epochs = np.concatenate(run.orders), np.arange(len(z2))
-    first, second = ("hidden", "input"), ("output", "hidden")
-    variables = {
-        "accuracy": ("epoch", (z2.argmax(axis=-1) == labels).mean(axis=1)),
-        "loss": ("epoch", -chances[:, np.arange(len(labels)), labels].mean(axis=1)),
-        "updates": ("epoch", epochs * len(run.orders[0])),
-        "exposures": ("epoch", epochs * training.training_points * run.method.exposures(run.bench)),
-        "w1": (first, final[0]),
-        "w2": (second, final[1]),
-        "step_w1": (("step", *first), steps.weights[0]),
-        "step_w2": (("step", *second), steps.weights[1]),
-        "step_gradient1": (("step", *first), steps.gradients[0]),
-        "step_gradient2": (("step", *second), steps.gradients[1]),
-        "step_z2": (("step", "frame", "output"), steps.z2),
-        "step_example": (("step", "frame"), order),
-        "training_inputs": (("example", "input"), run.training.inputs),
-        "training_labels": ("example", run.training.labels),
-    }
-    return labelled("training", run.settings, variables, {"epoch": epochs})

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import numpy as np
 
 from counterlight.media import planar
 from counterlight.media.lines import Line
-from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
+from counterlight.optics.arrays import Scalar, Values, namespace, scan, squared_modulus, unless
 from counterlight.optics.element import Crossing
 
 
 class Imprint(NamedTuple):
-    """What a beam leaves in one slice, indexed [..., x, y]."""
+    """What a beam leaves in one slice, indexed [..., x, y]. A whole trip's start with the slice."""
 
     saturation: Values
     transmission: Values  # The amplitude transmission for a weak beam going the other way.
@@ -77,15 +78,19 @@ class Slices(Crossing):
         values: Values,
         left: Any,
         reverse: bool,
-    ) -> tuple[Values, tuple]:
+    ) -> tuple[Values, Any]:
         entering = field = planar.pack(values)
-        imprints = {}
-        for place in range(self.count)[:: -1 if reverse else 1]:
-            if imprints and self.diffraction is not None:
-                field = self.diffraction(field)
-            field, imprints[place] = step(field, left and left[place])
+        xp = namespace(self, values, left)
+
+        def advance(field: Values, item: tuple[Values, Any]) -> tuple[Values, Any]:
+            if self.diffraction is not None:
+                field = unless(item[0], self.diffraction.__call__, field)
+            return step(field, item[1])
+
+        first = np.arange(self.count) == (self.count - 1 if reverse else 0)
+        field, imprints = scan(advance, field, (first, left), reverse, xp)
         if reverse and self.unabsorbed is not None:
             # Only the cross term with its own share of the reference is read, so shares add.
             free = entering if self.bypass is None else self.bypass(entering)
             field = field + self.unabsorbed * (free - field)
-        return planar.unpack(field), tuple(imprints[place] for place in range(self.count))
+        return planar.unpack(field), imprints

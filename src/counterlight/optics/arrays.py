@@ -20,15 +20,19 @@ Scalar: TypeAlias = Any
 
 Tree = TypeVar("Tree")
 
+_PLAIN = {float, int, np.float64, np.ndarray}
+
 
 def namespace(*trees: Any) -> Any:
     """Return `jax.numpy` if any leaf is a JAX array, and `numpy` otherwise."""
+    if all(type(tree) in _PLAIN for tree in trees):
+        return np
     return jnp if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(trees)) else np
 
 
 def contract(subscripts: str, *operands: Values) -> Values:
     """Einstein sum in the cheapest order, at full precision (GPUs default to TF32)."""
-    if namespace(operands) is np:
+    if namespace(*operands) is np:
         return opt_einsum.contract(subscripts, *operands)
     return jnp.einsum(subscripts, *operands, optimize="optimal", precision="highest")
 
@@ -57,16 +61,39 @@ def quantise(values: Values, step: Scalar) -> Values:
     return straight_through(values, namespace(values, step).round(values / step) * step)
 
 
+def interpolate(table: Values, place: Values) -> Values:
+    """Read equally spaced tables at fractional indices, with one gather and no search.
+
+    `table` ends in the index, and its other axes broadcast against the last ones of `place`.
+    """
+    xp, size = namespace(table, place), table.shape[-1]
+    index = xp.clip(xp.floor(place), 0, size - 2)
+    pairs = namespace(table).stack([table[..., :-1], table[..., 1:]], axis=-1).reshape(-1, 2)
+    starts = np.arange(0, len(pairs), size - 1).reshape(table.shape[:-1])
+    ends = xp.asarray(pairs)[starts + index.astype(int)]
+    return ends[..., 0] + (place - index) * (ends[..., 1] - ends[..., 0])
+
+
 def scan(step: Callable[[Any, Any], Any], carry: Any, items: Any, reverse: bool, xp: Any) -> Any:
-    """Run `jax.lax.scan`, or the same loop in Python when `xp` is NumPy."""
+    """Run `jax.lax.scan`, or the same loop in Python when `xp` is NumPy.
+
+    For gradients, only each step's carry is stored, and the rest is computed again.
+    """
     if xp is not np:
-        return jax.lax.scan(step, carry, items, reverse=reverse)
+        return jax.lax.scan(jax.checkpoint(step, prevent_cse=False), carry, items, reverse=reverse)
     order = slice(None, None, -1 if reverse else 1)
     outputs = []
     for index in range(len(jax.tree.leaves(items)[0]))[order]:
         carry, output = step(carry, jax.tree.map(lambda leaf, i=index: leaf[i], items))
         outputs.append(output)
     return carry, stack(outputs[order])
+
+
+def unless(skip: Values, function: Callable[[Values], Values], values: Values) -> Values:
+    """`function(values)`, or `values` as they are if `skip`, which may be traced."""
+    if namespace(skip) is np:
+        return values if skip else function(values)
+    return jax.lax.cond(skip, lambda values: values, lambda values: function(values), values)
 
 
 def stack(trees: list[Tree]) -> Tree:

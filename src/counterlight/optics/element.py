@@ -161,5 +161,6 @@ def trace(parts: Sequence[Element], direction: Direction, rays: Rays | None = No
     """Follow paraxial rays through `parts`."""
     rays = rays or Rays()
     for part in parts:
-        rays = part.advance(rays, direction)
+        # By way of the class, as Equinox is slow to bind a method and plans call this one often.
+        rays = type(part).advance(part, rays, direction)
     return rays
