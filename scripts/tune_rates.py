@@ -17,9 +17,9 @@ FIRST_SEED = 100
 
 def main(
     methods: tuple[str, ...] = tuple(METHODS),
-    factors: tuple[float, ...] = (0.5, 1, 2, 4, 8),
-    steps: tuple[float, ...] = (0.03, 0.1, 0.3),
-    seeds: int = 3,
+    factors: tuple[float, ...] = (1, 2, 4),
+    steps: tuple[float, ...] = (0.01, 0.03, 0.1),
+    seeds: int = 2,
 ):
     runs = Runs(load_settings("paper", {"training.seed": FIRST_SEED}), seeds, maps=False)
     variants = {

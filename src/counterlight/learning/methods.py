@@ -40,7 +40,10 @@ class Batch(NamedTuple):
 
 class Method(eqx.Module):
     rate_factor: ClassVar[float] = 1.0
-    """Multiplies a task's learning rate, unless the user sets one."""
+    """Multiplies a task's learning rate, unless the user sets one. The paper's methods keep 1."""
+
+    best_factor: ClassVar[float] = 2.0
+    """The factor that `scripts/tune_rates.py` scores highest, at which methods are compared."""
 
     preparation: ClassVar[int] = 0
     """Optical measurements that `prepare` makes."""
@@ -83,6 +86,8 @@ class Optical(Method):
 
 class Exact(Method):
     """Autodiff through the wave model: a yardstick that no laboratory has."""
+
+    rate_factor = best_factor = 4.0
 
     def estimate(
         self, bench: Bench, weights: Weights, batch: Batch, noise: Any
@@ -160,6 +165,8 @@ class InSilico(Modelled):
 class Hybrid(Modelled):
     """The forward pass is measured, and the backward pass is computed."""
 
+    rate_factor = Method.best_factor
+
     def estimate(
         self, bench: Bench, weights: Weights, batch: Batch, noise: Any
     ) -> tuple[Weights, Values]:
@@ -184,7 +191,8 @@ class DirectFeedback(Hybrid):
 class Perturbation(Method):
     """SPSA: every weight is nudged by ±`step` at once, and the loss is measured on both sides."""
 
-    step: Scalar = 0.05
+    rate_factor = Method.best_factor
+    step: Scalar = 0.03
 
     def draw(self, rng: np.random.Generator, bench: Bench, frames: int, steps: int) -> Any:
         inputs, hidden, outputs = bench.layers

@@ -12,8 +12,8 @@ from counterlight.plots.paper.parts import (
     seeds,
     spread_note,
 )
-from counterlight.plots.style import BLUE, GREEN, GREY, PURPLE, styled
-from counterlight.plots.training import draw_regions, task_title
+from counterlight.plots.style import BLUE, GREEN, GREY, styled
+from counterlight.plots.training import CLASSES, draw_regions, task_title
 from counterlight.results import settings_of
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -76,11 +76,9 @@ def _draw_outputs(panel: SubFigure, result: xr.Dataset) -> None:
             row, (result.mean_z2, result.mean_delta2), "zδ", strict=True
         ):
             axes.axhline(0, color=GREY, linewidth=0.5)
-            for output, colour in enumerate((GREEN, PURPLE)):
+            for output, (colour, _) in enumerate(CLASSES):
                 line = means.isel(label=label, output=output)
-                axes.plot(
-                    line, color=colour, linewidth=0.7 + 0.5 * output, label=f"Output {output}"
-                )
+                axes.plot(line, color=colour, linewidth=0.7, label=f"Output {output}")
             axes.set(ylabel=f"Mean {symbol}⁽²⁾, class {label}", xlabel="Update" * label)
     panel.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
 
@@ -118,13 +116,13 @@ def curves(result: xr.Dataset) -> Figure:
         draw_validation(accuracy, loss, runs)
         for layer, colour, style in ((1, BLUE, "-"), (2, GREEN, "-.")):
             values = runs.cosine.sel(layer=layer)
-            label = f"{('W⁽¹⁾', 'W⁽²⁾')[layer - 1]}: median {float(values.median()):.3f}"
+            label = f"{('W⁽¹⁾', 'W⁽²⁾')[layer - 1]}: median {float(values.median()):.2f}"
             draw_spread(
                 cosine, runs.cosine_epoch[0], values, color=colour, linestyle=style, label=label
             )
-        cosine.set(xlabel="Epoch", ylabel="Cosine, optical to exact gradient")
-        cosine.set_ylim(min(0, cosine.get_ylim()[0]), 1.03)
-        cosine.legend(loc="lower left")
+        cosine.set(xlabel="Epoch", ylabel="Cosine of optical\nto exact gradient")
+        cosine.set(ylim=(-0.45, 1.03), yticks=[0, 0.25, 0.5, 0.75, 1])
+        cosine.legend(loc="lower right")
         accuracy.set(title=task_title(task), xlabel="")
         loss.set_xlabel("")
     for axes in grid[:, 1:].flat:

@@ -52,12 +52,15 @@ def curves(runs: Runs) -> xr.Dataset:
 
 
 def methods(runs: Runs) -> xr.Dataset:
-    return runs.labelled("methods", _histories(runs, list(METHODS)))
+    """Every method at its own best learning rate, unless the user has set one for all."""
+    tuned = runs.settings.training.learning_rate is None
+    return runs.labelled("methods", _histories(runs, list(METHODS), tuned))
 
 
-def _histories(runs: Runs, names: Sequence[str]) -> xr.Dataset:
+def _histories(runs: Runs, names: Sequence[str], tuned: bool = False) -> xr.Dataset:
     def history(gradient: str, task: str, seed: int) -> xr.Dataset:
-        run, result = runs.train(task, gradient, seed)
+        rate = TASKS[task].learning_rate * METHODS[gradient].best_factor if tuned else None
+        run, result = runs.train(task, gradient, seed, rate)
         return result[["accuracy", "loss", "updates"]].assign(
             measurements=result.exposures + run.method.preparation,
             learning_rate=run.settings.training.learning_rate,
