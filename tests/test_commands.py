@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -24,7 +25,16 @@ def command(capsys, tmp_path, monkeypatch):
 def test_train_from_a_printed_file_and_never_overwrite(command, capsys, tmp_path):
     main(["init", "clean"])
     (tmp_path / "mine.toml").write_text(capsys.readouterr().out, encoding="utf-8")
-    arguments = "train", "mine.toml", "--set", "training.epochs=2", "--set", "training.seed=3", "--out", "run"
+    arguments = (
+        "train",
+        "mine.toml",
+        "--set",
+        "training.epochs=2",
+        "--set",
+        "training.seed=3",
+        "--out",
+        "run",
+    )
     found = command(*arguments)
     saved = cl.load_result(found["result"])
     assert (found["epochs"], saved.seed) == (2, 3) and found["seconds"] > 0
@@ -33,19 +43,29 @@ def test_train_from_a_printed_file_and_never_overwrite(command, capsys, tmp_path
     with pytest.raises(SystemExit, match="2"):
         command(*arguments, "--set", "training.seed=4")
     assert "--overwrite" in capsys.readouterr().err and cl.load_result(found["result"]).seed == 3
-    assert cl.load_result(command(*arguments, "--set", "training.seed=4", "--overwrite")["result"]).seed == 4
+    assert (
+        cl.load_result(
+            command(*arguments, "--set", "training.seed=4", "--overwrite")["result"]
+        ).seed
+        == 4
+    )
 
 
 @pytest.mark.parametrize(
     "experiment",
-    [["paper"], ["clean"], ["clean", "--set", "slit.width=20um"], ["clean", "--set", "slit.width=200um"]],
+    [
+        ["paper"],
+        ["clean"],
+        ["clean", "--set", "slit.width=20um"],
+        ["clean", "--set", "slit.width=200um"],
+    ],
     ids=" ".join,
 )
 def test_check_stays_under_half_a_per_cent(command, experiment):
     found = command("check", *experiment)
     assert 1e-5 < found["error"] <= 0.005
     pump = [row["pump"] for row in found["power"].values()]
-    assert all(later <= earlier * 1.001 for earlier, later in zip(pump, pump[1:], strict=False))
+    assert all(later <= earlier * 1.001 for earlier, later in pairwise(pump))
 
 
 def test_check_sees_a_coarse_plan():

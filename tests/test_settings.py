@@ -15,7 +15,9 @@ def changed(*assignments, preset="clean"):
     return cl.load_settings(preset, parse_assignments(assignments))
 
 
-@pytest.mark.parametrize("text", ["60 um", "60um", "60 µm", "60 μm", "0.06 mm", '"6e-5 m"', "60 microns"])
+@pytest.mark.parametrize(
+    "text", ["60 um", "60um", "60 µm", "60 μm", "0.06 mm", '"6e-5 m"', "60 microns"]
+)
 def test_one_width_has_many_spellings(text):
     assert changed(f"slit.width={text}").slit.width == 60e-6
 

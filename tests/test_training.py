@@ -40,7 +40,8 @@ def test_with_the_probe_blocked_the_first_layer_gets_no_gradient(bench):
 
 def test_a_seed_fixes_the_result_and_a_file_holds_all_of_it(bench, tmp_path):
     first, again, other = (
-        cl.train("clean", {"training.epochs": 2, "training.seed": seed}, bench=bench) for seed in (4, 4, 5)
+        cl.train("clean", {"training.epochs": 2, "training.seed": seed}, bench=bench)
+        for seed in (4, 4, 5)
     )
     assert first.identical(again) and not np.allclose(first.w1, other.w1)
     path = cl.save_result(first, tmp_path / "run.nc")
@@ -78,7 +79,11 @@ def test_runs_side_by_side_start_as_they_do_alone(bench):
 
 
 def test_another_shape_and_double_precision_train():
-    overrides = {"network.layers": [3, 2, 2], "sampling.precision": "complex128", "training.epochs": 1}
+    overrides = {
+        "network.layers": [3, 2, 2],
+        "sampling.precision": "complex128",
+        "training.epochs": 1,
+    }
     run = cl.train("clean", overrides)
     assert run.w1.shape == (2, 3) and run.w1.dtype == np.float64
     assert run.loss[-1] < run.loss[0]

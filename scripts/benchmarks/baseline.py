@@ -7,10 +7,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.fft
-
 from benchmarks.problem import (
-    CELL, LAYOUT, OPTICS, PERIOD, PIXEL, SETTINGS, WAVELENGTH, WEIGHTS, first_order_pixels,
+    CELL,
+    LAYOUT,
+    OPTICS,
+    PERIOD,
+    PIXEL,
+    SETTINGS,
+    WAVELENGTH,
+    WEIGHTS,
+    first_order_pixels,
 )  # fmt: skip
+
 from counterlight import Axis, Grid
 
 SIZE, PITCH, SLICES = 2048, SETTINGS.dmd.pitch, 20

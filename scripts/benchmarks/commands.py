@@ -6,8 +6,9 @@ import sys
 import tempfile
 import time
 
-import counterlight as cl
 from benchmarks.timing import table
+
+import counterlight as cl
 from counterlight.settings.loading import parse_assignments
 
 CASES = [

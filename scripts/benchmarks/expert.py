@@ -6,7 +6,6 @@ compiled whole by JAX. HCIPy's and prysm's transforms are the same matrices, app
 """
 
 import numpy as np
-
 from benchmarks.problem import (
     CELL,
     LAYOUT,
@@ -17,6 +16,7 @@ from benchmarks.problem import (
     WAVELENGTH,
     first_order_pixels,
 )
+
 from counterlight import Axis, Grid
 
 GRID, SLICES = Grid(Axis(64, 18e-6), Axis(16, 17.5e-6)), 7

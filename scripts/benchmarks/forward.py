@@ -5,11 +5,11 @@ from importlib.util import find_spec
 import jax
 import jax.numpy as jnp
 import numpy as np
-
-import counterlight as cl
 from benchmarks import baseline, expert
 from benchmarks.problem import FRAMES, INPUTS, SETTINGS, WEIGHTS, leaving_cell
 from benchmarks.timing import difference, seconds, table
+
+import counterlight as cl
 
 _BATCHES = 50
 

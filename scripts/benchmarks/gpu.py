@@ -4,9 +4,9 @@ import time
 
 import jax
 import numpy as np
+from benchmarks.timing import difference, seconds, table
 
 import counterlight as cl
-from benchmarks.timing import difference, seconds, table
 from counterlight.learning.run import Run
 from counterlight.learning.training import train_together
 

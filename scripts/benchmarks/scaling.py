@@ -5,10 +5,10 @@ from dataclasses import replace
 import equinox as eqx
 import jax
 import numpy as np
-
-import counterlight as cl
 from benchmarks.forward import ours
 from benchmarks.timing import table
+
+import counterlight as cl
 
 
 def _gradient_bytes(bench, frames):

@@ -12,9 +12,9 @@ import prysm.conf
 import prysm.fttools
 import prysm.propagation
 import scipy.fft
+from benchmarks.timing import difference, seconds, table
 
 import counterlight as cl
-from benchmarks.timing import difference, seconds, table
 
 WAVELENGTH, PITCH = 780e-9, 8e-6
 prysm.conf.config.precision = 32

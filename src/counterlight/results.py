@@ -53,7 +53,9 @@ def settings_of(result: "xr.Dataset") -> Settings:
 
 def refuse_to_overwrite(path: Path) -> None:
     if path.exists():
-        raise SettingsError(f"{path} exists. Choose another place, or allow it with --overwrite (overwrite=True in Python).")
+        raise SettingsError(
+            f"{path} exists. Choose another place, or use --overwrite (overwrite=True in Python)."
+        )
 
 
 @contextmanager

@@ -44,5 +44,5 @@ class Detector(eqx.Module):
         reading = self.sensor.read(power * self.electrons_per_watt, normal)
         signal = xp.sqrt(reading + 1e-20) - self.offset
         # What rounding leaves of the offset is no light, but Adam would scale it up and follow it.
-        resolved = abs(signal) > 4 * np.finfo(self.offset.dtype).eps * self.offset
+        resolved = abs(signal) > 4 * np.finfo(signal.dtype).eps * self.offset
         return straight_through(signal, signal * resolved) * self.gain

@@ -12,7 +12,7 @@ from counterlight.optics.arrays import Values
 
 
 class Products(NamedTuple):
-    """What was displayed and what was read, indexed [matrix, vector, ...]. Weights have no vector."""
+    """What was shown and what was read: weights by matrix, and the rest by [matrix, vector]."""
 
     first: Values
     second: Values

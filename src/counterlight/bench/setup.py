@@ -47,7 +47,7 @@ class Setup:
         return plan, plan.bind()
 
     def bench(self, settings: Settings | None = None, *, cell: bool = True) -> Bench:
-        """The bench, in or out of its cell. Other `settings`, even traced, keep this calibration."""
+        """The bench, with or without its cell. Other `settings` keep this calibration."""
         plan, optics = (self.plan, self._optics) if cell else self._bare
         if settings is not None:
             optics = plan.bind(settings)

@@ -27,8 +27,12 @@ ExperimentName = Annotated[str, Parameter(help="A TOML experiment file, or a pre
 @Parameter(name="*", negative=())
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    set: Annotated[Sequence[str], Parameter(help='Change a setting, as in "slit.width=30um". Repeatable.')] = ()
-    out: Annotated[Path | None, Parameter(help="The folder for results. By default, a new one in results/.")] = None
+    set: Annotated[
+        Sequence[str], Parameter(help='Change a setting, as in "slit.width=30um". Repeatable.')
+    ] = ()
+    out: Annotated[
+        Path | None, Parameter(help="The folder for results. By default, a new one in results/.")
+    ] = None
     json: Annotated[bool, Parameter(help="Print one JSON object, and nothing else.")] = False
     overwrite: Annotated[bool, Parameter(help="Replace earlier results in the folder.")] = False
 
@@ -43,7 +47,9 @@ class Options:
             folder = folder or _new_folder(command)
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as problem:
-            raise SettingsError(f"--out {folder or 'results'} cannot be a folder: {problem.strerror}.") from None
+            raise SettingsError(
+                f"--out {folder or 'results'} cannot be a folder: {problem.strerror}."
+            ) from None
         if not os.access(folder, os.W_OK):
             raise SettingsError(f"--out {folder} cannot be written to. Choose another folder.")
         for name in () if self.overwrite else names:

@@ -56,28 +56,28 @@ def check(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
 
         result = check(settings)
         data = save_result(result, folder / "check.nc", options.overwrite)
-    errors, points, power = (
-        result[name].to_pandas() for name in ("camera_error", "points", "power")
-    )
+    errors = result.camera_error.to_series()
+    points, power = (result[name].to_series().unstack(sort=False) for name in ("points", "power"))
     scalars = {str(name): values.item() for name, values in result.items() if values.ndim == 0}
     megabytes = (scalars["operator_bytes"] + scalars["batch_bytes"]) / 1e6
-    options.report(
-        {
-            **scalars,
-            "errors": errors.to_dict(),
-            "grids": points.reset_index(names="plane").to_dict("records"),
-            "power": power.to_dict("index"),
-            "result": data,
-        },
-        "Points at each sampled plane (- where an axis is fused straight through)\n"
-        f"{points.replace(0, '-').rename_axis(index=None, columns=None)}\n\n"
-        "Power in µW, with every input and weight at full scale\n"
-        f"{(1e6 * power).rename_axis(index=None, columns=None).to_string(float_format='{:.4g}'.format)}\n\n"
-        f"The cell has {scalars['slices']} slices, and is crossed {scalars['cell_passes']} times in "
-        f"each step.\nOperators and one batch's fields take about {megabytes:.0f} MB.\n"
-        f"Error by refinement: {scalars['error']:.2%} "
-        f"({', '.join(f'{name} {error:.2%}' for name, error in errors.items())}).\nSaved {data}.",
-    )
+    each = ", ".join(f"{name} {error:.2%}" for name, error in errors.items())
+    lines = [
+        "Points at each sampled plane (- where an axis is fused straight through)",
+        points.replace(0, "-").to_string(index_names=False),
+        "\nPower in µW, with every input and weight at full scale",
+        (1e6 * power).to_string(index_names=False, float_format="{:.5g}".format),
+        f"\nThe cell has {scalars['slices']} slices. Each step crosses it "
+        f"{scalars['cell_passes']} times.",
+        f"Operators and one batch's fields take about {megabytes:.0f} MB.",
+        f"Error by refinement: {scalars['error']:.2%} ({each}).",
+        f"Saved {data}.",
+    ]
+    tables = {
+        "errors": errors.to_dict(),
+        "grids": {plane: dict(row.items()) for plane, row in points.iterrows()},
+        "power": {plane: dict(row.items()) for plane, row in power.iterrows()},
+    }
+    options.report({**scalars, **tables, "result": data}, "\n".join(lines))
 
 
 def view(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = DEFAULTS) -> None:
@@ -114,14 +114,18 @@ def characterize(
         table = save_measurements(result, folder / names[2], options.overwrite)
     found = summary(result)
     snr, mode = found["snr"], found["mode_size"]
+    rows = {
+        "SNR": "{mvm1:.1f} (MVM-1), {mvm2a:.1f} (MVM-2a), {mvm2b:.1f} (MVM-2b)".format(**snr),
+        "MVM-1 noise": f"{found['multiplicative_noise']:.2%} of full scale",
+        "Slit transmission": f"{found['slit_transmission']:.1%} of the power",
+        "Optical depth": f"{found['optical_depth']:.2f} for a weak beam",
+        "Eq. 5's depth": f"{found['fitted_optical_depth']:.2f}",
+        "Eq. 5's saturation": f"{found['saturation_power'] * 1e6:.2f} µW",
+        "Mode size": f"{mode['x'] * 1e6:.0f} × {mode['y'] * 1e6:.0f} µm",
+        "Gradient cosine": f"{found['gradient_cosine']:.3f}",
+        "Saved": f"{data}, {picture} and {table}",
+    }
     options.report(
         {**found, "result": data, "picture": picture, "measurements": table},
-        f"SNR                   {snr['mvm1']:.1f} (MVM-1), {snr['mvm2a']:.1f} (MVM-2a), {snr['mvm2b']:.1f} (MVM-2b)\n"
-        f"MVM-1 noise           {found['multiplicative_noise']:.2%} of full scale\n"
-        f"Slit transmission     {found['slit_transmission']:.1%} of the power\n"
-        f"Optical depth         {found['optical_depth']:.2f} (weak beam), {found['fitted_optical_depth']:.2f} (Eq. 5 fit)\n"
-        f"Saturation power      {found['saturation_power'] * 1e6:.2f} µW (Eq. 5 fit)\n"
-        f"Mode size             {mode['x'] * 1e6:.0f} × {mode['y'] * 1e6:.0f} µm\n"
-        f"Gradient cosine       {found['gradient_cosine']:.3f}\n"
-        f"Saved {data}, {picture} and {table}.",
+        "\n".join(f"{label:<20}{value}" for label, value in rows.items()),
     )

@@ -38,7 +38,7 @@ class Blocks:
         return np.where(inside & (block >= 0) & (block < self.count), block, self.count)
 
     def kinds(self, neighbours: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct pixels, as their block or their three nearest blocks, and each one's kind."""
+        """The distinct pixels, by their own block and their neighbours', and each one's kind."""
         padded = np.pad(self.owners, 1, mode="edge")
         nearest = np.stack([padded[:-2], self.owners, padded[2:]], axis=1)
         return np.unique(nearest if neighbours else self.owners, axis=0, return_inverse=True)

@@ -34,7 +34,7 @@ class BoundTrain(eqx.Module):
         return Passage(tuple(entering), tuple(states), self.links[-1].forward(entering[-1]))
 
     def backward(self, values: Values, pump: Passage | None = None, weak: bool = True) -> Passage:
-        """Send a beam backwards, through media as `pump` left them. A weak one saturates nothing."""
+        """Send a beam backwards, through media as `pump` left them. A `weak` one is linear."""
         entering, states = [values], []
         for place, slab in reversed(list(enumerate(self.slabs))):
             arriving = self.links[place + 1].backward(entering[0])

@@ -44,7 +44,8 @@ class AxisChains:
         tolerance: float,
         intensity: bool,
     ) -> None:
-        self.parts, self.direction, self.tolerance = parts, direction, tolerance
+        self.parts, self.tolerance = parts, tolerance
+        self.direction: Direction = direction
         self.chains: list[list[Values]] = [[]]
         self.joints: list[Joint] = []
         first, last = route[0], route[-1]
@@ -87,7 +88,7 @@ class AxisChains:
         return gauss_points(*waypoint.interval, waypoint.smooth_count)
 
     def _interpolation(self, waypoint: Waypoint) -> np.ndarray:
-        """Plates and the kernel beyond them are smooth, so a polynomial stands for them on pixels."""
+        """Plates and the kernel beyond them are smooth, so on pixels a polynomial will do."""
         positions, weights = self._points(waypoint)
         matrix = interpolation(*waypoint.interval, waypoint.smooth_count, positions)
         return weights[:, None] ** 0.5 * matrix / self._smooth_points(waypoint)[1] ** 0.5
@@ -213,16 +214,15 @@ def _contracted(
 ) -> Values:
     """T[m, i, out, in] = Σ leaving[out, n] factors[m, i, n] arriving[n, in]."""
     count = joint.waypoint.size
-    arriving = np.eye(count) if arriving is None else arriving
-    leaving = np.eye(count) if leaving is None else leaving
+    into, out = (np.eye(count) if each is None else each for each in (arriving, leaving))
     factors = modulator.factors(
         direction, np.arange(count) // joint.waypoint.count, joint.positions
     )
-    shape = len(leaving), arriving.shape[1]
+    shape = len(out), into.shape[1]
     if max(count, factors.size // count) * shape[0] * shape[1] > MAX_SAMPLES:
         raise SamplingError(
             f"{modulator.label} couples {shape[1]} points to {shape[0]} along {direction}, which "
             "is too many to contract. Put a relay with a smaller stop before or after it."
         )
-    pairs = (leaving.T[:, :, None] * arriving[:, None, :]).reshape(count, -1)
+    pairs = (out.T[:, :, None] * into[:, None, :]).reshape(count, -1)
     return matmul(factors.reshape(-1, count), pairs).reshape(*factors.shape[:2], *shape)

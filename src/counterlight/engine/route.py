@@ -68,7 +68,8 @@ class Router:
     """Turns a survey into a route. With `exact_end`, the last grid must work in both directions."""
 
     def __init__(self, survey: Survey, direction: Direction, exact_end: bool) -> None:
-        self.survey, self.direction, self.exact_end = survey, direction, exact_end
+        self.survey, self.exact_end = survey, exact_end
+        self.direction: Direction = direction
         self.wavelength = survey.wavelength
         self._systems: dict[tuple, list[Rays]] = {}
 

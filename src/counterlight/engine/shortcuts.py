@@ -77,7 +77,8 @@ class Shortcut:
     def __init__(
         self, route: tuple[Waypoint, ...], direction: Direction, length: int | None
     ) -> None:
-        self.route, self.direction, self.length = route, direction, length
+        self.route, self.length = route, length
+        self.direction: Direction = direction
 
     @classmethod
     def find(

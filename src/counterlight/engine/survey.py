@@ -20,6 +20,7 @@ from counterlight.optics.element import (
     Plate,
     Profile,
     Screen,
+    Window,
     power_fringes,
     trace,
 )
@@ -92,7 +93,9 @@ class Survey:
     ) -> None:
         self.variants, self.wavelength, self.tolerance = variants, wavelength, tolerance
         self.fringes = power_fringes(tolerance / 5)
-        self.stations = {d: self._stations(d, start, end, labels) for d in DIRECTIONS}
+        self.stations: dict[Direction, list[Station]] = {
+            d: self._stations(d, start, end, labels) for d in DIRECTIONS
+        }
         self.end_angle: dict[Direction, float] = {}
         self._systems: dict[tuple[Direction, int, int], list[Rays]] = {}
         self._place_windows()
@@ -250,7 +253,7 @@ class Survey:
             for station in stations:
                 station.spread = {}
                 for index in station.screens:
-                    window = {d: where[d].get(index, station.bounds) for d in DIRECTIONS}
+                    window: Window = {d: where[d].get(index, station.bounds) for d in DIRECTIONS}
                     screens = [s for v in self.variants if isinstance(s := v[index], Screen)]
                     most = max(float(s.spread(direction, window, self.wavelength)) for s in screens)
                     kind = Plate if isinstance(screens[0], Plate) else Screen

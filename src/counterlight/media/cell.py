@@ -1,6 +1,7 @@
 """Saturable absorbers, in real watts."""
 
 from collections.abc import Callable
+from functools import partial
 from math import ceil, sqrt
 from typing import ClassVar
 
@@ -68,7 +69,9 @@ class ThinCell(Slab):
             self.optical_depth / sampling.slices,
             1 / self.saturation_irradiance,
             self._diffraction(sampling, wavelength, 1),
-            None if self.transport is None else _filter(sampling.grid, self._wandering),
+            None
+            if self.transport is None
+            else _filter(sampling.grid, partial(_wandering, self.transport)),
             self.unabsorbed,
             self._diffraction(sampling, wavelength, sampling.slices - 1),
             sampling.slices,
@@ -83,12 +86,6 @@ class ThinCell(Slab):
 
     def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
         return None
-
-    def _wandering(self, frequency: np.ndarray) -> Values:
-        """Maxwellian velocities, flown for exponentially distributed times."""
-        times, weights = np.polynomial.laguerre.laggauss(32)
-        flight = 2 * np.pi * frequency[:, None] * self.transport * times
-        return matmul(namespace(flight).exp(-(flight**2) / 2), weights)
 
 
 class SlicedCell(ThinCell):
@@ -116,6 +113,13 @@ class SlicedCell(ThinCell):
         distance = self.length * steps / sampling.slices
         xp = namespace(distance)
         return _filter(sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2))
+
+
+def _wandering(transport: Scalar, frequency: np.ndarray) -> Values:
+    """The blur of Maxwellian velocities, flown for exponentially distributed times."""
+    times, weights = np.polynomial.laguerre.laggauss(32)
+    flight = 2 * np.pi * frequency[:, None] * transport * times
+    return matmul(namespace(flight).exp(-(flight**2) / 2), weights)
 
 
 def _filter(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> Filter:

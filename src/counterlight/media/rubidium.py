@@ -32,11 +32,15 @@ class Manifold(NamedTuple):
 
 
 LINES = {
-    "87Rb F=2": Manifold(87, (1 / 18, 5 / 18, 7 / 9), (-2735.05e6, -2578.11e6, -2311.26e6), -2370e6),
+    "87Rb F=2": Manifold(
+        87, (1 / 18, 5 / 18, 7 / 9), (-2735.05e6, -2578.11e6, -2311.26e6), -2370e6
+    ),
     "85Rb F=3": Manifold(85, (10 / 81, 35 / 81, 1), (-1371.29e6, -1307.87e6, -1186.91e6), -1233e6),
-    "85Rb F=2": Manifold(85, (1 / 3, 35 / 81, 28 / 81), (1635.454e6, 1664.714e6, 1728.134e6), 1676e6),
+    "85Rb F=2": Manifold(
+        85, (1 / 3, 35 / 81, 28 / 81), (1635.454e6, 1664.714e6, 1728.134e6), 1676e6
+    ),
     "87Rb F=1": Manifold(87, (1 / 9, 5 / 18, 5 / 18), (4027.403e6, 4099.625e6, 4256.57e6), 4152e6),
-}  # fmt: skip
+}
 
 # Velocities in standard deviations. Steps stay under half the natural linewidth up to 200 °C.
 _VELOCITIES = np.linspace(-5, 5, 1001)

@@ -94,6 +94,11 @@ class Grid:
         return self.y.coordinates[:, None], self.x.coordinates[None, :]
 
 
+def require_direction(direction: str) -> None:
+    if direction not in DIRECTIONS:
+        raise SamplingError(f'A direction must be "x" or "y", not {direction!r}.')
+
+
 def round_size(count: float) -> int:
     """Round up to 1 to 8, then to four sizes an octave, so that similar plans share shapes."""
     whole = max(1, int(np.ceil(count - 1e-6)))

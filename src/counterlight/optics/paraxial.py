@@ -5,7 +5,7 @@ import numpy as np
 
 from counterlight.optics.arrays import Scalar, Values, namespace
 from counterlight.optics.element import Element, Gap
-from counterlight.optics.grid import Direction
+from counterlight.optics.grid import Direction, require_direction
 from counterlight.optics.plates import PhasePlate
 from counterlight.optics.rays import Rays
 
@@ -71,6 +71,9 @@ class CylindricalLens(Lens):
 
     direction: Direction = eqx.field(static=True, default="x")
     rotation: Scalar | None = eqx.field(default=None, kw_only=True)
+
+    def __check_init__(self) -> None:
+        require_direction(self.direction)
 
     def power(self, direction: Direction) -> Scalar:
         along = 1.0 if self.rotation is None else namespace(self).cos(self.rotation) ** 2

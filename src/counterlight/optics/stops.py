@@ -5,7 +5,7 @@ import numpy as np
 
 from counterlight.optics.arrays import Scalar, Values, namespace
 from counterlight.optics.element import Interval, Plate, Profile, Screen, Window
-from counterlight.optics.grid import Direction
+from counterlight.optics.grid import Direction, require_direction
 
 
 def _about(centre: Scalar, width: Scalar) -> Interval:
@@ -18,6 +18,9 @@ class Slit(Screen):
     width: Scalar
     direction: Direction = eqx.field(static=True, default="x")
     centre: Scalar = eqx.field(default=0.0, kw_only=True)
+
+    def __check_init__(self) -> None:
+        require_direction(self.direction)
 
     def edges(self, direction: Direction) -> Interval | None:
         return _about(self.centre, self.width) if direction == self.direction else None

@@ -88,6 +88,7 @@ class Settings(BaseModel):
         rows = int(height / (hologram.row_spacing * hologram.pitch) + 1e-9)
         spacing = min(block, hologram.row_spacing * hologram.pitch) * self.optics.fan_magnification
         has_isotope = (cell.rb85 if cell.line.startswith("85") else 1 - cell.rb85) > 0
+        samples = (training.epochs or 30) * training.training_points
         rules = (
             (inputs + outputs <= columns and hidden <= rows, "network.layers",
              f"the devices hold {columns} inputs and outputs together, and {rows} hidden neurons. "
@@ -100,8 +101,8 @@ class Settings(BaseModel):
              "the converter needs a range, so set camera.full_well too"),
             (training.training_points % training.batch_size == 0, "training.batch_size",
              f"it must divide training.training_points, {training.training_points}"),
-            ((training.epochs or 30) * training.training_points <= min(2e7, 1e6 * training.batch_size),
-             "training.epochs", "a run is limited to a million updates and 20 million samples"),
+            (samples <= min(2e7, 1e6 * training.batch_size), "training.epochs",
+             "a run is limited to a million updates and 20 million samples"),
             (cell.optical_depth is not None or cell.temperature is not None, "cell.optical_depth",
              "set it, or set cell.temperature"),
             (cell.detuning is None or (cell.model, cell.broadening) == ("sliced", "doppler"),

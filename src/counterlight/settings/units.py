@@ -56,7 +56,8 @@ SI = {
 def _registry() -> Any:
     import pint  # Slow to import, and presets never need it.
 
-    return pint.UnitRegistry(_DEFINITIONS.strip().splitlines())
+    lines: Any = _DEFINITIONS.strip().splitlines()
+    return pint.UnitRegistry(lines)
 
 
 def split(text: str) -> tuple[float, str] | None:

@@ -28,7 +28,10 @@ _GRADIENT_TRIALS = 15
 
 
 def characterize(
-    experiment: Experiment = DEFAULT_PRESET, overrides: dict[str, Any] | None = None, *, setup: Setup | None = None
+    experiment: Experiment = DEFAULT_PRESET,
+    overrides: dict[str, Any] | None = None,
+    *,
+    setup: Setup | None = None,
 ) -> "xr.Dataset":
     """Measure 300 random products with the cell out and in, and summarise the bench.
 
@@ -67,11 +70,15 @@ def characterize(
 
 def summary(result: "xr.Dataset") -> dict[str, Any]:
     """A characterisation's figures of merit, as plain numbers."""
-    scalars = {name: float(values) for name, values in result.items() if values.ndim == 0}
+    scalars = {str(name): float(values) for name, values in result.items() if values.ndim == 0}
     return {
-        "snr": {str(name): float(result.snr.sel(product=name)) for name in result["product"].values},
+        "snr": {
+            str(name): float(result.snr.sel(product=name)) for name in result["product"].values
+        },
         **scalars,
-        "mode_size": {str(name): float(result.mode_size.sel(axis=name)) for name in result.axis.values},
+        "mode_size": {
+            str(name): float(result.mode_size.sel(axis=name)) for name in result.axis.values
+        },
         **{name: result[name].values.tolist() for name in ("crosstalk", "backward_crosstalk")},
     }
 
@@ -102,9 +109,15 @@ def weak_beam_depth(setup: Setup) -> float:
     """−ln of the power that leaves the cell over the power that enters, far below saturation."""
     bench = setup.bench()
     inputs, hidden, outputs = bench.layers
-    optics = bench.showing((np.ones((hidden, inputs)), np.zeros((outputs, hidden))), bench.silence(1)).optics
+    optics = bench.showing(
+        (np.ones((hidden, inputs)), np.zeros((outputs, hidden))), bench.silence(1)
+    ).optics
     entering = optics.train.links[0].forward(optics.pump(np.ones(inputs), 1.0)).astype(complex)
-    faint = entering * np.sqrt(1e-9 * setup.settings.cell.saturation_irradiance) / np.abs(entering).max()
+    faint = (
+        entering
+        * np.sqrt(1e-9 * setup.settings.cell.saturation_irradiance)
+        / np.abs(entering).max()
+    )
     leaving = optics.train.slabs[0].cross(faint)[0]
     return float(np.log(squared_modulus(faint).sum() / squared_modulus(leaving).sum()))
 
@@ -114,7 +127,9 @@ def mode_size(setup: Setup) -> list[float]:
     inputs, hidden, outputs = setup.settings.network.layers
     first = np.zeros((hidden, inputs))
     first[hidden // 2] = 1
-    beams = Beams(setup, (first, np.zeros((outputs, hidden))), np.ones(inputs), np.zeros(outputs), cell=False)
+    beams = Beams(
+        setup, (first, np.zeros((outputs, hidden))), np.ones(inputs), np.zeros(outputs), cell=False
+    )
     cell = setup.plan.main.samplings[0].grid
     grid = Grid(*(Axis(4 * axis.size, axis.pitch / 4, axis.centre) for axis in (cell.y, cell.x)))
     amplitude = np.abs(beams.field("cell_centre", grid).values)

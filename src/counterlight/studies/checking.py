@@ -20,7 +20,9 @@ _MATRICES, _VECTORS = 6, 4
 
 def refinement_errors(setup: Setup, refinement: int = 2) -> dict[str, float]:
     """The relative L2 change of each camera's values, with the same calibration and no noise."""
-    refined = Setup(setup.settings, edit=setup.plan.edit, refinement=refinement, calibration=setup.calibration)
+    refined = Setup(
+        setup.settings, edit=setup.plan.edit, refinement=refinement, calibration=setup.calibration
+    )
     inputs, hidden, outputs = setup.settings.network.layers
 
     def readings(setup: Setup) -> list[np.ndarray]:
@@ -44,7 +46,10 @@ def refinement_errors(setup: Setup, refinement: int = 2) -> dict[str, float]:
 
 
 def check(
-    experiment: Experiment = DEFAULT_PRESET, overrides: dict[str, Any] | None = None, *, edit: Edit | None = None
+    experiment: Experiment = DEFAULT_PRESET,
+    overrides: dict[str, Any] | None = None,
+    *,
+    edit: Edit | None = None,
 ) -> "xr.Dataset":
     """The plan's grids, the power at each plane, its memory and its error.
 
@@ -64,7 +69,11 @@ def check(
         "cell_pitch": ("axis", [sampling.grid.y.pitch, sampling.grid.x.pitch], {"units": "m"}),
         "slices": sampling.slices,
         "cell_passes": bench.protocol.cell_passes,
-        "power": (("plane", "beam"), [list(row.values()) for row in budget.values()], {"units": "W"}),
+        "power": (
+            ("plane", "beam"),
+            [list(row.values()) for row in budget.values()],
+            {"units": "W"},
+        ),
         "operator_bytes": sum(leaf.nbytes for leaf in jax.tree.leaves(bench)),
         "batch_bytes": cell_values * bench.optics.signs.itemsize * bench.protocol.cell_passes,
     }

@@ -22,8 +22,13 @@ def save_measurements(result: "xr.Dataset", path: str | Path, overwrite: bool = 
         for name in COLUMNS
         for index in np.ndindex(result[name].shape[2:])
     ]
-    values = np.concatenate([result[name].values.reshape(*result.x.shape[:2], -1) for name in COLUMNS], -1)
-    with writing(path, overwrite) as temporary, temporary.open("w", newline="", encoding="utf-8") as file:
+    values = np.concatenate(
+        [result[name].values.reshape(*result.x.shape[:2], -1) for name in COLUMNS], -1
+    )
+    with (
+        writing(path, overwrite) as temporary,
+        temporary.open("w", newline="", encoding="utf-8") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(["format", "cell", *header])
         for cell, rows in zip(result.cell.values, values, strict=True):

@@ -38,11 +38,17 @@ def power_budget(setup: Setup) -> dict[str, dict[str, float]]:
     beams, layout, calibration = full_scale_beams(setup), setup.plan.layout, setup.calibration
     arriving = [
         amplitude**2 * dmd.y.width * dmd.x.width
-        for amplitude, dmd in ((calibration.pump_amplitude, layout.dmd1), (calibration.probe_amplitude, layout.dmd2))
+        for amplitude, dmd in (
+            (calibration.pump_amplitude, layout.dmd1),
+            (calibration.probe_amplitude, layout.dmd2),
+        )
     ]
     budget = {"laser on the DMD": {"pump": float(arriving[0]), "probe": float(arriving[1])}}
     for plane, size in meters(setup).items():
-        budget[plane] = {"pump": beams.power(plane, *size), "probe": beams.power(plane, *size, backward=True)}
+        budget[plane] = {
+            "pump": beams.power(plane, *size),
+            "probe": beams.power(plane, *size, backward=True),
+        }
     return budget
 
 

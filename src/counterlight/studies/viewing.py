@@ -23,7 +23,10 @@ _PIXELS = 128
 
 
 def view(
-    experiment: Experiment = DEFAULT_PRESET, overrides: dict[str, Any] | None = None, *, edit: Edit | None = None
+    experiment: Experiment = DEFAULT_PRESET,
+    overrides: dict[str, Any] | None = None,
+    *,
+    edit: Edit | None = None,
 ) -> "xr.Dataset":
     """`result.irradiance` holds the pump and a weak probe at each plane, for random weights."""
     settings = load_settings(experiment, overrides)
@@ -42,7 +45,11 @@ def view(
 
     images = [[irradiance(plane, backward) for backward in (False, True)] for plane in windows]
     variables = {
-        "irradiance": (("plane", "beam", "row", "column"), np.array(images, np.float32), {"units": "W/m^2"}),
+        "irradiance": (
+            ("plane", "beam", "row", "column"),
+            np.array(images, np.float32),
+            {"units": "W/m^2"},
+        ),
         "window": (("plane", "axis"), list(windows.values()), {"units": "m"}),
         "w1": (("hidden", "input"), weights[0]),
         "w2": (("output", "hidden"), weights[1]),
@@ -57,7 +64,9 @@ def view(
 def _windows(setup: Setup) -> dict[str, tuple[float, float]]:
     s, layout = setup.settings, setup.plan.layout
     height, cell = 1.15 * layout.dmd1.y.width, setup.plan.main.samplings[0].grid
-    order = s.laser.wavelength * s.optics.imaging_focal_length / (s.hologram.period * s.hologram.pitch)
+    order = (
+        s.laser.wavelength * s.optics.imaging_focal_length / (s.hologram.period * s.hologram.pitch)
+    )
     modes = cell.y.width, max(cell.x.width, cell.y.width / 2)
     spot = s.laser.wavelength * s.optics.fan_focal_length / layout.dmd1.y.width
     return {
@@ -76,7 +85,14 @@ def _windows(setup: Setup) -> dict[str, tuple[float, float]]:
 
 def _elements(train: Train) -> dict[str, Any]:
     """Each visible part's kind, name, distance along the beam, and the axes that it acts on."""
-    kinds = {Slab: "cell", Modulator: "modulator", Plate: "plate", Screen: "stop", Lens: "lens", BeamSplitter: "splitter"}
+    kinds = {
+        Slab: "cell",
+        Modulator: "modulator",
+        Plate: "plate",
+        Screen: "stop",
+        Lens: "lens",
+        BeamSplitter: "splitter",
+    }
     rows, distance = [], 0.0
     for part in train.parts():
         kind = next((label for base, label in kinds.items() if isinstance(part, base)), "plane")
