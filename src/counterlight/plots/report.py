@@ -21,11 +21,10 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: white; max
 h2 { margin-top: 2rem; border-bottom: 1px solid #ccc }
 li { margin: 0.4rem 0 }
 figure { margin: 1.5rem 0; overflow-x: auto }
-img { width: 100% }
+img { max-width: 100% }
 figcaption { font-size: 0.9rem; color: #555; margin: 0.3rem 0 }
 table { border-collapse: collapse; font-size: 0.85rem; font-variant-numeric: tabular-nums }
 th, td { padding: 0.2rem 0.6rem; text-align: left; border-bottom: 1px solid #ddd }
-td { white-space: nowrap }
 .warning { border-left: 4px solid #D55E00; padding-left: 0.8rem }
 """
 

@@ -39,7 +39,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         *(_remedies(remedies.sel(atoms=name), words) for name, words in atoms.items()),
     ]
     figures = {
-        "Crosstalk on the worst neuron: the total for both beams, and each cause's larger part. The "
+        "The worst neuron's crosstalk: each beam's total, and each cause's larger part. The "
         "last two panels are the remedies. The dotted line is the limit.": _figure(
             groups, atoms, limit
         ),

@@ -25,11 +25,12 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     good = int((common.median(cells["accuracy"]) >= peak["accuracy"].median() - 0.01).sum())
     findings = [
         f"With the experiment's {setting(deep, WIDTH)} slit, accuracy is highest at a depth of "
-        f"{setting(top, DEPTH)}: {spread(top['accuracy'])}. It is within one point of that at "
+        f"{setting(top, DEPTH)}: {spread(top['accuracy'])}. Depths within one point of that: "
         f"{common.near_best(deep, 'accuracy', DEPTH, 0.01)}. At the ends of the range it is "
         f"{trend(deep, 'accuracy', DEPTH)}. The paper measured a depth of 8.6.",
-        f"The activation departs from a straight line by {trend(deep, 'nonlinearity', DEPTH)}.",
-        f"The probe's response differs from g′ by {trend(deep, 'approximation_error', DEPTH)}.",
+        "From the least depth to the greatest, the activation departs from a straight line by "
+        f"{trend(deep, 'nonlinearity', DEPTH)}, and the probe's response differs from g′ by "
+        f"{trend(deep, 'approximation_error', DEPTH)}.",
         f"The {settings.cell.length * 1e3:.3g} mm cell has a depth of "
         f"{trend(warm, 'peak_depth', TEMPERATURE, '.3g')}. Accuracy is "
         f"{trend(warm, 'accuracy', TEMPERATURE)}, and is within one point of its best at "

@@ -17,15 +17,16 @@ _ERRORS = {"noise_error": "Noise", "saturation_error": "Saturation", "total_erro
 
 def report(groups: Groups, settings: Settings, limit: float) -> Report:
     measured = groups["characterisation"]
-    least = common.best(measured.assign(fit=-measured["total_error"]), "fit", POWER)
+    fits = measured.assign(fit=-measured["total_error"])
+    least = common.best(fits, "fit", POWER)
     near = measured.isel({POWER: np.abs(np.log(measured[POWER].values / PAPER_PROBE)).argmin()})
     where = "the paper's 2%" if near[POWER] == PAPER_PROBE else f"{setting(near, POWER)}"
     findings = [
         f"At {where}, saturation by the probe changes δ1 by {spread(near['saturation_error'])} and "
         f"noise by {spread(near['noise_error'])}. The gradient cosine is "
         f"{spread(near['gradient_cosine'], '.3f')}.",
-        f"δ1 is nearest to a noiseless weak probe's at a relative power of "
-        f"{setting(least, POWER)}, where it is off by {spread(least['total_error'])}.",
+        f"Together they change δ1 by {spread(least['total_error'])} at least, and stay within one "
+        f"point of that at powers of {common.near_best(fits, 'fit', POWER, 0.01)}.",
         _floor(measured, limit),
         f"The cosine is {trend(measured, 'gradient_cosine', POWER, '.3f')}. It is within 0.01 of "
         f"its best at {common.near_best(measured, 'gradient_cosine', POWER, 0.01)}.",
@@ -81,5 +82,5 @@ def _figure(measured: xr.Dataset) -> Figure:
         axes.set_xscale("linear")  # Going back to a log scale then restores its own ticks.
         axes.set(xscale="log", xlabel="Probe's power over the drive")
         common.mark(axes, PAPER_PROBE, "The paper's 2%")
-    errors.legend()
+    errors.legend(loc="upper center", frameon=True, framealpha=1, edgecolor="none")
     return figure

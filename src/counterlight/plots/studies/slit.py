@@ -15,7 +15,6 @@ _SNRS = {
     "snr_mvm2a": "MVM-2a",
     "snr_mvm2b": "MVM-2b",
     "noiseless_snr_mvm1": "MVM-1, no noise",
-    "noiseless_snr_activation": "Activation, no noise",
 }
 
 
@@ -24,14 +23,13 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     own = measured.sel({WIDTH: settings[WIDTH]}, method="nearest")
     top = common.best(training, "accuracy", WIDTH)
     findings = [
-        f"Accuracy is highest at {setting(top, WIDTH)}: {spread(top['accuracy'])}. It is within "
-        f"one point of that at {common.near_best(training, 'accuracy', WIDTH, 0.01)}. At the ends "
-        f"of the range it is {trend(training, 'accuracy', WIDTH)}.",
-        f"The slit passes {trend(measured, 'slit_transmission', WIDTH)}, of the focused power.",
+        f"Median accuracy is within one point of its best, {top['accuracy'].median():.1%}, at "
+        f"{common.near_best(training, 'accuracy', WIDTH, 0.01)}. Accuracy is "
+        f"{trend(training, 'accuracy', WIDTH)}.",
+        f"Of the focused power, the slit passes {trend(measured, 'slit_transmission', WIDTH)}.",
         f"MVM-1's SNR is {trend(measured, 'snr_mvm1', WIDTH, '.1f')}. With no noise it is "
         f"{trend(measured, 'noiseless_snr_mvm1', WIDTH, '.1f')}.",
-        "With the cell in and no noise, a1 follows one curve of z1 with an SNR of "
-        f"{trend(measured, 'noiseless_snr_activation', WIDTH, '.1f')}.",
+        f"MVM-2a's SNR is {trend(measured, 'snr_mvm2a', WIDTH, '.1f')}.",
         f"The gradient cosine is {trend(measured, 'gradient_cosine', WIDTH, '.3f')}.",
         f"At {setting(own, WIDTH)}, the width nearest the experiment's own, the slit passes "
         f"{spread(own['slit_transmission'])}, MVM-1's SNR is {spread(own['snr_mvm1'], '.1f')} and "
@@ -50,16 +48,14 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     method = [
         "The bench is planned and calibrated afresh at each width, and the laser is set to bring "
         "the same power to the cell. The second slit follows the first unless slit2.width is set. "
-        "The MVMs' SNRs come from 300 random products with the cell out, where a camera's small "
-        "bin reads the sum through any slit. The activation's is that of a1 about the fitted "
-        "Eq. 5. The cosine compares the probe's "
-        "first-layer gradient with autodiff's, at first weights.",
+        "SNRs come from 300 random products with the cell out. A camera's small bin reads the "
+        "middle of a mode, which is the sum through any slit; the second layer takes the whole "
+        "mode. The cosine compares the probe's first-layer gradient with autodiff's, at first "
+        "weights.",
         common.about_training(settings),
         common.about_seeds(training),
     ]
-    tables = {
-        "By width. The MVM and activation columns are SNRs.": common.table(measured, WIDTH, columns)
-    }
+    tables = {"By width. The MVM columns are SNRs.": common.table(measured, WIDTH, columns)}
     return Report("Slit width", findings, {caption: _figure(groups, settings)}, tables, method)
 
 
@@ -71,10 +67,11 @@ def _figure(groups: Groups, settings: Settings) -> Figure:
     for name, label in _SNRS.items():
         dashes = "--" if "noiseless" in name else "-"
         draw_line(snr, measured, name, WIDTH, label=label, linestyle=dashes)
-    snr.set(yscale="log", ylabel="SNR")
-    snr.legend()
+    snr.set(ylabel="SNR", ylim=(0, 1.35 * snr.get_ylim()[1]))
+    snr.legend(loc="upper center", ncols=2, frameon=True, framealpha=1, edgecolor="none")
     draw_line(cosine, measured, "gradient_cosine", WIDTH)
     draw_line(accuracy, groups["training"], "accuracy", WIDTH)
     for axes in figure.axes:
         common.mark(axes, 1e6 * settings[WIDTH])
+        axes.tick_params("x", labelsize=7.5)
     return figure
