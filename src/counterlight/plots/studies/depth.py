@@ -58,7 +58,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "from 0 to 1, as in training. The probe is measured as the experiment measures it, with "
         "its power and any subtraction. g′ is the slope of the measured activation. The "
         "approximation error is the relative L2 distance from g′ to the nearest multiple of the "
-        "probe's response, and the nonlinearity is that from g to the nearest multiple of z1.",
+        "probe's response, and the nonlinearity is that from g to the nearest straight line.",
         common.about_training(settings),
         common.about_seeds(grid),
     ]

@@ -80,7 +80,7 @@ def response(settings: Settings) -> xr.Dataset:
         "probe_response": ("z1", probe),
         "scaled_probe_response": ("z1", scaled),
         "approximation_error": relative_error(scaled, slope),
-        "nonlinearity": relative_error(z1 * (z1 @ activation) / (z1 @ z1), activation),
+        "nonlinearity": relative_error(np.polyval(np.polyfit(z1, activation, 1), z1), activation),
         "peak_depth": peak_depth(settings),
     }
     return xr.Dataset(variables, {"z1": z1})
