@@ -20,8 +20,10 @@ def page():
         stem = sections[0] if len(sections) == 1 else "{" + ",".join(sections) + "}"
         for name, info in kind.model_fields.items():
             key = f"{sections[0]}.{name}"
-            clean, paper = (f"{shown(s, key)} ({origin(p, key)})" for p, s in presets.items())
-            cells = ["", ""] if name == "aberration" else [clean, paper if paper != clean else ""]
+            cells = ["", ""]
+            if name != "aberration":
+                clean, paper = (f"{shown(s, key)} ({origin(p, key)})" for p, s in presets.items())
+                cells = [clean, paper if paper != clean else ""]
             rows.append(f"| `{stem}.{name}` | {' | '.join([info.description, *cells])} |\n")
     return PAGE.read_text(encoding="utf-8").split(HEADER)[0] + HEADER + "".join(rows)
 

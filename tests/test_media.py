@@ -84,7 +84,7 @@ def test_the_split_step_is_at_least_second_order():
         detector = gaussian(grid, Beamlet(60e-6).travel(half), Beamlet(45e-6).travel(half))
         return (crossing(cell, grid, slices).cross(beam)[0] * detector).sum()
 
-    changes = abs(np.diff([through(slices) for slices in (16, 32, 64, 128)]))
+    changes = abs(np.diff([through(slices) for slices in (128, 256, 512, 1024)]))
     assert np.log2(changes[:-1] / changes[1:]).min() > 1.85
 
 

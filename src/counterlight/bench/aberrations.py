@@ -14,16 +14,19 @@ from counterlight.zernike import zernike, zernike_mode
 def lit_plate(modes: Mapping[str, Scalar], height: float, width: float) -> tuple[Element, ...]:
     """A plate, if there are modes, on the disc through the rectangle's corners.
 
-    Each mode is scaled so that its own RMS over the rectangle, about its mean, is the one given.
+    Each mode but piston loses its mean over the rectangle, and is scaled to the RMS given there.
     """
     radius = float(np.hypot(height, width)) / 2
     points, weights = gauss_points(-0.5, 0.5, 24)
     weights = np.outer(weights, weights)
-
-    def spread(mode: str) -> float:
+    scaled: dict = {(0, 0): 0.0}
+    for name, size in modes.items():
+        mode = zernike_mode(name)
+        if mode == (0, 0):
+            scaled[mode] = scaled[mode] + size
+            continue
         values = zernike(mode, points[:, None] * height / radius, points * width / radius)
-        variance = (weights * (values - (weights * values).sum()) ** 2).sum()
-        return 1.0 if zernike_mode(mode) == (0, 0) else float(np.sqrt(variance))
-
-    scaled: dict = {mode: size / spread(mode) for mode, size in modes.items()}
+        mean = float((weights * values).sum())
+        scaled[mode] = size / float(np.sqrt((weights * (values - mean) ** 2).sum()))
+        scaled[0, 0] = scaled[0, 0] - mean * scaled[mode]
     return (ZernikePlate(scaled, radius),) if modes else ()

@@ -10,11 +10,13 @@ import numpy as np
 from counterlight.bench.corrections import Corrections, measure_corrections
 from counterlight.bench.detector import bin_power, phasor
 from counterlight.bench.optics import CAMERAS, BenchOptics, BenchPlan
+from counterlight.errors import SettingsError
 from counterlight.optics.arrays import Values, squared_modulus
 
 _MATRICES, _VECTORS = 6, 4
 _PLANCK_TIMES_C = 1.98644586e-25
 _WELL_USED = 0.9
+_LEAST_THROUGHPUT = 1e-7
 
 NOMINAL_PROBE = 0.02
 """The probe is launched and read at this relative power when it is taken as vanishingly weak."""
@@ -74,6 +76,12 @@ def calibrate(
 
     links, drive = optics.train.links, settings.laser.drive
     pump = np.sqrt(drive / metered(links[0].forward(optics.pump(inputs, 1.0)), 0, hidden))
+    lit = plan.layout.dmd1.y.width * plan.layout.dmd1.x.width
+    if not drive / (pump**2 * lit) > _LEAST_THROUGHPUT:
+        raise SettingsError(
+            f"Almost no light reaches the cell: laser.drive would take {pump**2 * lit:.2g} W on "
+            "the DMD. Check the decentres, shifts and widths between the DMD and the cell."
+        )
     # Training takes |z1| up to about 1, so the drive is the peak forward power in use.
     wanted = (settings.probe.power or NOMINAL_PROBE) * drive / peaks(layers)["delta1"] ** 2
     probe = np.sqrt(

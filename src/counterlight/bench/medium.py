@@ -27,12 +27,16 @@ def peak_depth(settings: Settings) -> Scalar:
 
 
 def _drive_saturation(settings: Settings) -> float:
-    """Roughly I/Iₛ in the cell, for a neuron with z1 = 1."""
+    """Roughly I/Iₛ in the cell, for a neuron with z1 = 1, or as much more as its inputs allow."""
     optics, hologram = settings.optics, settings.hologram
     height = hologram.row_height * hologram.pitch * optics.fan_magnification
     blur = settings.laser.wavelength * optics.relay_focal_length / optics.relay_aperture
     area = max(height, blur) * max(settings.slit.width, blur)
-    return settings.laser.drive / (area * settings.cell.saturation_irradiance)
+    return (
+        max(settings.network.layers[0] / 3, 1) ** 2
+        * settings.laser.drive
+        / (area * settings.cell.saturation_irradiance)
+    )
 
 
 def rubidium_cell(settings: Settings, nominal: Settings | None = None) -> ThinCell:

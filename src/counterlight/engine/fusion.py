@@ -12,7 +12,7 @@ from counterlight.engine.quadrature import gauss_points, interpolation, pixel_po
 from counterlight.engine.route import Waypoint, passed_angles, step_rays
 from counterlight.engine.survey import edges_of, taper_steepness
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values, matmul, namespace
+from counterlight.optics.arrays import Values, contract, matmul, namespace
 from counterlight.optics.element import Element, Modulator, Plate, Profile
 from counterlight.optics.grid import MAX_SAMPLES, Direction
 
@@ -219,10 +219,10 @@ def _contracted(
         direction, np.arange(count) // joint.waypoint.count, joint.positions
     )
     shape = len(out), into.shape[1]
-    if max(count, factors.size // count) * shape[0] * shape[1] > MAX_SAMPLES:
+    terms = factors.size // count
+    if terms * min(shape) * max(count, *shape) > MAX_SAMPLES:
         raise SamplingError(
             f"{modulator.label} couples {shape[1]} points to {shape[0]} along {direction}, which "
             "is too many to contract. Put a relay with a smaller stop before or after it."
         )
-    pairs = (out.T[:, :, None] * into[:, None, :]).reshape(count, -1)
-    return matmul(factors.reshape(-1, count), pairs).reshape(*factors.shape[:2], *shape)
+    return contract("pn,min,nq->mipq", out, factors, into)

@@ -8,9 +8,9 @@ window round the light that both arrives there and can go on to the end.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from math import log, pi, sqrt
+from math import inf, log, pi, sqrt
 
-from counterlight.engine.phase_space import Point, Region, diffraction_angle
+from counterlight.engine.phase_space import WIDEST_ANGLE, Point, Region, diffraction_angle
 from counterlight.errors import SamplingError
 from counterlight.optics.element import (
     GRID_SLACK,
@@ -80,7 +80,11 @@ def edges_of(screens: Sequence[Element], direction: Direction) -> list[Point]:
 
 
 class Survey:
-    """The stations of a run along both axes. `end` is `None` while its grid is being chosen."""
+    """The stations of a run along both axes.
+
+    While the last grid is being chosen, `end` is `None`. The window that the light would fill if
+    no plate scattered it then stands in, to say which part of each plate matters.
+    """
 
     def __init__(
         self,
@@ -93,20 +97,23 @@ class Survey:
     ) -> None:
         self.variants, self.wavelength, self.tolerance = variants, wavelength, tolerance
         self.fringes = power_fringes(tolerance / 5)
+        self.window_fringes = max(3.0, 0.4 / sqrt(tolerance))
         self.stations: dict[Direction, list[Station]] = {
             d: self._stations(d, start, end, labels) for d in DIRECTIONS
         }
         self.end_angle: dict[Direction, float] = {}
         self._systems: dict[tuple[Direction, int, int], list[Rays]] = {}
+        if end is None:
+            self._guess_end()
         self._place_windows()
         self._measure_spreads()
-        for direction in DIRECTIONS:
-            self._drop_stops(direction)
-        self._place_windows()
-        self._measure_spreads()
-        # Tapers scatter no light that a grid need hold, so an end is chosen without them.
-        for direction in DIRECTIONS if end else ():
-            self._add_margins(direction)
+        if end is not None:
+            for direction in DIRECTIONS:
+                self._drop_stops(direction)
+            self._place_windows()
+            self._measure_spreads()
+            for direction in DIRECTIONS:
+                self._add_margins(direction)
 
     def systems(self, direction: Direction, first: Station, second: Station) -> list[Rays]:
         key = direction, first.index, second.index
@@ -219,30 +226,32 @@ class Survey:
             )
         return station
 
-    def _has_end(self, direction: Direction) -> bool:
-        return self.stations[direction][-1].axis is not None
+    def _guess_end(self) -> None:
+        for direction, stations in self.stations.items():
+            low, high = self.arriving(direction, self.window_fringes)[-1].positions
+            stations[-1].axis = Axis(1, high - low, (low + high) / 2, fill=1.0)
+            stations[-1].interval = low, high
+            self.end_angle[direction] = WIDEST_ANGLE
 
     def _place_windows(self) -> None:
-        fringes = max(3.0, 0.4 / sqrt(self.tolerance))
         for direction, stations in self.stations.items():
             windows = [station for station in stations[1:-1] if station.windowed]
             for station in windows:
                 station.interval = None
             self._widen_end(direction)
             if windows:
-                regions = self.arriving(direction, fringes)
-                if self._has_end(direction):
-                    behind = self.arriving(direction, fringes, backward=True)
-                    regions = list(map(Region.overlap, regions, behind))
-                for station, region in zip(stations[1:-1], regions[1:-1], strict=True):
+                ahead, behind = (
+                    self.arriving(direction, self.window_fringes, b) for b in (False, True)
+                )
+                for station, *regions in list(zip(stations, ahead, behind, strict=True))[1:-1]:
                     if station.windowed:
-                        station.interval = region.positions
+                        station.interval = Region.overlap(*regions).positions
 
     def _widen_end(self, direction: Direction) -> None:
         """An end too coarse for the light there takes exact point samples of it."""
         last = self.stations[direction][-1]
-        self.end_angle.pop(direction, None)
         if last.axis is not None and last.uniform:
+            self.end_angle.pop(direction, None)
             angle = self.arriving(direction, 1)[-1].cropped(*last.bounds).steepest
             if angle > GRID_SLACK * self.wavelength * last.axis.nyquist:
                 self.end_angle[direction] = angle
@@ -265,7 +274,7 @@ class Survey:
             if station.windowed:
                 station.interval = None
         # One end after the other, so that two conjugate stops cannot excuse each other.
-        for backward in (False, True) if self._has_end(direction) else (False,):
+        for backward in (False, True):
             stations = self.stations[direction]
             regions = self.arriving(direction, self.fringes, backward)
             for station, region in zip(stations, regions, strict=True):
@@ -284,14 +293,14 @@ class Survey:
                 out = self.systems(direction, station, after)[0]
                 low, high = station.bounds
                 chirp = abs(into.d * out.b + out.a * into.b)
-                zone = sqrt(self.wavelength * abs(into.b * out.b) / chirp) if chirp else 0.0
+                zone = sqrt(self.wavelength * abs(into.b * out.b) / chirp) if chirp else inf
+                # Between planes that image each other, the fringes already bound the light.
+                zone = zone if zone < high - low else 0.0
                 # At an image of either end there are no zones, and a taper that is sharper than
                 # the ends' bands would ring.
                 ends = False, True
                 band = max(self.arriving(direction, self.fringes, b)[place].steepest for b in ends)
                 resolved = steepness * level * self.wavelength / (pi * band)
-                station.margin = max(
-                    1.7 * level * min(zone, high - low), (high - low) / 4, resolved
-                )
+                station.margin = max(1.7 * level * zone, (high - low) / 4, resolved)
                 station.interval = low - station.margin, high + station.margin
                 station.spread[Station] = steepness * level / (pi * station.margin)

@@ -21,7 +21,7 @@ from counterlight.optics.rays import Rays
 # The sampling rules scale as the errors do, from constants that were set by refining the bench at
 # this tolerance and saturation.
 _USUAL_TOLERANCE, _USUAL_SATURATION = 5e-3, 700.0
-_FRINGES, _SLICES = 1.5, 0.6
+_FRINGES, _ZONES, _SLICES = 1.8, 0.8, 0.6
 
 
 class ThinCell(Slab):
@@ -54,7 +54,10 @@ class ThinCell(Slab):
         oversampling = self.oversampling * self._difficulty(tolerance) ** 0.25
 
         def axis(reach: Reach) -> Axis:
-            low, high = reach.interval
+            # Where the fringes are fine, Fresnel zones set how far light spills past its rays.
+            zone = sqrt(wavelength * self.advance(Rays(), "x").b / 2 * self._difficulty(tolerance))
+            spill = max(0, _ZONES * zone - self.fringes(tolerance) / (2 * reach.band))
+            low, high = reach.interval[0] - spill, reach.interval[1] + spill
             size = round_size(2 * reach.band * max(oversampling, 1) * (high - low))
             pitch = (high - low) / (size * refinement)
             return Axis(size * refinement * (1 + refinement) // 2, pitch, (low + high) / 2)

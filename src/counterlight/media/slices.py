@@ -39,10 +39,10 @@ class Slices(Crossing):
             against = 0.0 if other is None else other.saturation
             irradiance = resonant * planar.irradiance(field)
             own = irradiance * self.per_irradiance
-            if self.diffraction is not None:
-                own = self._depleted(own, against)
             if self.wandering is not None:
                 own = namespace(self, own).maximum(self.wandering(own), 0)
+            if self.diffraction is not None:
+                own = self._depleted(own, against)
             transmission = self._transmission(own, against)
             lost = irradiance * (1 - squared_modulus(transmission))
             imprint = Imprint(own, self._transmission(against, own), lost)
