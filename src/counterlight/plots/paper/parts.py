@@ -39,11 +39,13 @@ def spread_note(result: xr.Dataset) -> str:
     return f"Median and quartiles of {seeds(result)}"
 
 
-def draw_spread(axes: Axes, along: xr.DataArray, values: xr.DataArray, **style: Any) -> None:
+def draw_spread(
+    axes: Axes, along: xr.DataArray, values: xr.DataArray, shade: float = 0.16, **style: Any
+) -> None:
     """The median over seeds, in a band between the quartiles."""
     kept = values.notnull().all("seed").values
     low, middle, high = np.percentile(values.transpose("seed", ...)[:, kept], [25, 50, 75], axis=0)
-    axes.fill_between(along[kept], low, high, color=style["color"], alpha=0.16, linewidth=0)
+    axes.fill_between(along[kept], low, high, color=style["color"], alpha=shade, linewidth=0)
     axes.plot(along[kept], middle, **style)
 
 

@@ -20,7 +20,7 @@ from counterlight.plots.style import BLUE, GREY, RED, styled
 from counterlight.plots.training import task_title
 
 _REMEDIES = {
-    "none": "As in the paper",
+    "none": "Nothing removed",
     "no noise": "No noise",
     "perfect devices": "No noise, perfect devices",
     "rows apart": "Rows far apart",
@@ -39,9 +39,9 @@ def methods(result: xr.Dataset) -> Figure:
         for method in result.gradient.values:
             runs, style = result.sel(task=task, gradient=method).dropna("epoch"), METHODS[method]
             accuracy, costs = 100 * runs.accuracy, runs.isel(seed=0)
-            draw_spread(by_update, costs.updates, accuracy, **style)
+            draw_spread(by_update, costs.updates, accuracy, 0.08, **style)
             if np.ptp(costs.measurements.values):
-                draw_spread(by_measurement, costs.measurements[1:], accuracy[:, 1:], **style)
+                draw_spread(by_measurement, costs.measurements[1:], accuracy[:, 1:], 0.08, **style)
             else:
                 low, middle, high = np.percentile(accuracy[:, -1], [25, 50, 75])
                 spread = [[middle - low], [high - middle]]
@@ -80,7 +80,6 @@ def gap(result: xr.Dataset) -> Figure:
         3,
         result.sizes["task"],
         sharey="row",
-        sharex="row",
         height_ratios=[4, len(remedies), len(remedies)],
     )
     names = [_REMEDIES[remedy] for remedy in remedies]
@@ -98,8 +97,7 @@ def gap(result: xr.Dataset) -> Figure:
         lost.axvline(0, color=GREY, linewidth=0.5, zorder=0)
         lost.set_xlabel("Accuracy lost on the bench (points)")
         _draw_rows(error, names, runs.model_error, [RED] * len(names))
-        error.set(xlabel="Model's error in the output (%)")
-    grid[2, 0].set_xlim(left=0)
+        error.set(xlabel="Model's error in the output (%)", xlim=(0, None))
     for axes, name in zip(grid[:, 0], "abc", strict=True):
         letter(axes, name)
     figure.suptitle(f"Dots are {seeds(result)}, and bars their medians", size=9)
