@@ -93,9 +93,10 @@ def test_a_file_as_people_save_it(tmp_path):
         (b"format = 2\n", "format = 2"),
         (b'preset = "cleen"\n', "not a preset"),
         (b'[slit]\nwidth = "1 um"\nWidth = "2 um"\n', "set twice"),
+        (b"", "holds no settings"),
         (b"#" * 1_000_001, "over 1000000 bytes"),
     ],
-    ids=["syntax", "encoding", "future", "preset", "twice", "huge"],
+    ids=["syntax", "encoding", "future", "preset", "twice", "empty", "huge"],
 )
 def test_a_file_that_cannot_be_read_says_why(content, expected, tmp_path):
     (tmp_path / "bad.toml").write_bytes(content)

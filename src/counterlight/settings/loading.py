@@ -88,6 +88,8 @@ def _read_file(path: Path) -> tuple[str, dict[str, Any]]:
         raise SettingsError(
             f'{path} is not valid TOML: {problem}. Quote values with units, as in width = "60 um".'
         ) from problem
+    if not chosen:
+        raise SettingsError(f"{path} holds no settings. `counterlight init` prints a whole file.")
     if (version := chosen.pop("format", FORMAT_VERSION)) != FORMAT_VERSION:
         raise SettingsError(
             f"{path} has format = {version!r}, and this release reads format {FORMAT_VERSION}. "
