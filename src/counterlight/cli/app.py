@@ -1,5 +1,7 @@
 """The `counterlight` command."""
 
+import atexit
+import gc
 import sys
 
 from cyclopts import App
@@ -23,6 +25,10 @@ app.command(study)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # JAX makes millions of long-lived objects. Searching them for garbage, over and over and then
+    # at exit, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, result_action="return_value")
     except (CounterlightError, OSError) as problem:

@@ -8,7 +8,7 @@ from counterlight.engine.fusion import AxisChains, fuse
 from counterlight.engine.operators import LinearMap, Operator
 from counterlight.engine.quadrature import pixel_points
 from counterlight.engine.route import Router, Waypoint
-from counterlight.engine.shortcuts import Shortcut
+from counterlight.engine.shortcuts import Convolution, Shortcut
 from counterlight.engine.survey import Survey, Variants
 from counterlight.errors import SamplingError
 from counterlight.optics.element import Element, Plate, power_fringes
@@ -82,6 +82,10 @@ class Link:
                     if shortcut
                     else chains(direction).alone()
                 )
+            # Rows are contiguous, so a convolution along x goes first.
+            steps.sort(
+                key=lambda step: not (isinstance(step, Convolution) and step.direction == "x")
+            )
         elif self.routes:
             steps += fuse(chains("y"), chains("x"), self.wavelength)
         amplitude = prod(part.amplitude() for part in parts)

@@ -28,7 +28,12 @@ class AxisMatrix(Operator):
 
     def apply(self, values: Values, transposed: bool) -> Values:
         subscripts = "py,...yx->...px" if self.direction == "y" else "qx,...yx->...yq"
-        return contract(subscripts, self.matrix.T if transposed else self.matrix, values)
+        matrix = self.matrix.T if transposed else self.matrix
+        if values.dtype.kind != "c":  # As from micromirrors, which needs half the arithmetic.
+            return contract(subscripts, matrix.real, values) + 1j * contract(
+                subscripts, matrix.imag, values
+            )
+        return contract(subscripts, matrix, values)
 
 
 class Pointwise(Operator):

@@ -217,7 +217,10 @@ class Plan:
             s.sampling(reaches, self.wavelength, self.tolerance, self.refinement) for s in slabs
         ]
         grid = max((option.grid for option in options), key=lambda grid: np.prod(grid.shape))
-        return Sampling(grid, max(option.slices for option in options))
+        rows, columns = (
+            max(sizes) for sizes in zip(*(option.padding for option in options), strict=True)
+        )
+        return Sampling(grid, max(option.slices for option in options), (rows, columns))
 
     def _expect(self, field: Field, grid: Grid, role: str) -> None:
         if field.grid != grid or field.wavelength != self.wavelength:

@@ -20,7 +20,7 @@ from counterlight.optics.paraxial import FreeSpace
 from counterlight.optics.rays import TO_SPECTRUM
 
 _LONG_AXIS = 256
-_SPARE_ZONES = 8
+_SPARE_ZONES = 3
 
 
 class Convolution(Operator):

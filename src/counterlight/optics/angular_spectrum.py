@@ -1,9 +1,11 @@
 """Exact scalar propagation, for angles beyond the paraxial range."""
 
+from math import ceil
 from typing import Any
 
 import equinox as eqx
 import numpy as np
+from scipy.fft import next_fast_len
 
 from counterlight.optics.arrays import Scalar, Values, namespace
 from counterlight.optics.element import Crossing, Reach, Sampling, Slab
@@ -11,6 +13,7 @@ from counterlight.optics.grid import Axis, Direction, Grid, round_size
 from counterlight.optics.rays import Rays
 
 _STEEPEST_SINE = 0.97
+_SPARE_ZONES = 2
 
 
 class AngularSpectrum(Slab):
@@ -37,12 +40,25 @@ class AngularSpectrum(Slab):
             size = round_size((high - low + 2 * beyond_paraxial) / pitch)
             return Axis(size, pitch, (low + high) / 2)
 
-        return Sampling(self.grid or Grid(axis(reach["y"]), axis(reach["x"])))
+        grid = self.grid or Grid(axis(reach["y"]), axis(reach["x"]))
+        # The corner of the spectrum is its steepest wave.
+        sine = min(wavelength * np.hypot(grid.y.nyquist, grid.x.nyquist), _STEEPEST_SINE)
+        walk = abs(self.distance) * wavelength / np.sqrt(1 - sine**2)
+        spare = _SPARE_ZONES * np.sqrt(wavelength * abs(self.distance))
+        rows, columns = (
+            min(ceil((walk * each.nyquist + spare) / each.pitch) + 16, each.size)
+            for each in (grid.y, grid.x)
+        )
+        return Sampling(grid, padding=(rows, columns))
 
     def bind(self, sampling: Sampling, wavelength: float) -> Crossing:
         grid, xp = sampling.grid, namespace(self)
-        along_y = np.fft.fftfreq(2 * grid.y.size, grid.y.pitch)[:, None]
-        along_x = np.fft.fftfreq(2 * grid.x.size, grid.x.pitch)[None, :]
+        sizes = [
+            next_fast_len(n + more, real=True)
+            for n, more in zip(grid.shape, sampling.padding, strict=True)
+        ]
+        along_y = np.fft.fftfreq(sizes[0], grid.y.pitch)[:, None]
+        along_x = np.fft.fftfreq(sizes[1], grid.x.pitch)[None, :]
         transverse = along_y**2 + along_x**2
         axial = np.sqrt(wavelength**-2 - transverse + 0j)
         lag = -2 * np.pi * transverse / (1 / wavelength + axial)  # kz − k, without cancelling
@@ -58,9 +74,6 @@ class _Filter(Crossing):
     transfer: Values
 
     def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
-        # One axis at a time, so that rows of padding are never transformed.
-        fft = namespace(self, values).fft
-        rows, columns = values.shape[-2:]
-        spectrum = fft.fft(fft.fft(values, 2 * rows, axis=-2), 2 * columns, axis=-1)
-        cropped = fft.ifft(spectrum * self.transfer, axis=-1)[..., :columns]
-        return fft.ifft(cropped, axis=-2)[..., :rows, :], None
+        fft, (rows, columns) = namespace(self, values).fft, values.shape[-2:]
+        spectrum = fft.fft2(values, self.transfer.shape)
+        return fft.ifft2(spectrum * self.transfer)[..., :rows, :columns], None

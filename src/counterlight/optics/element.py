@@ -112,10 +112,11 @@ class Reach(NamedTuple):
 
 
 class Sampling(NamedTuple):
-    """A slab's grid and its number of slices."""
+    """A slab's grid, its number of slices, and the samples that pad its FFTs along y and x."""
 
     grid: Grid
     slices: int = 1
+    padding: tuple[int, int] = (0, 0)
 
 
 class Crossing(eqx.Module):
