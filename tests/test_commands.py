@@ -68,6 +68,14 @@ def test_check_stays_under_half_a_per_cent(command, experiment):
     assert all(later <= earlier * 1.001 for earlier, later in pairwise(pump))
 
 
+def test_the_largest_network_that_fits_multiplies_correctly():
+    bench = cl.Setup(cl.load_settings("paper", {"network.layers": [9, 8, 6]})).bench(cell=False)
+    rng, quiet = np.random.default_rng(0), bench.silence(8)
+    weights, inputs = (rng.uniform(-1, 1, (8, 9)), np.zeros((6, 8))), rng.uniform(0, 1, (8, 9))
+    a1 = bench.showing(weights, quiet).forward(inputs, quiet).a1
+    assert np.corrcoef(a1.ravel(), (inputs @ weights[0].T).ravel())[0, 1] > 0.98
+
+
 def test_check_sees_a_coarse_plan():
     assert cl.check("clean", {"sampling.tolerance": 0.1}).error > 0.01
 

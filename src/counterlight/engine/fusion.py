@@ -12,7 +12,7 @@ from counterlight.engine.quadrature import gauss_points, interpolation, pixel_po
 from counterlight.engine.route import Waypoint, passed_angles, step_rays
 from counterlight.engine.survey import edges_of, taper_steepness
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values, contract, matmul, namespace
+from counterlight.optics.arrays import Values, contract, matmul, namespace, stack
 from counterlight.optics.element import Element, Modulator, Plate, Profile
 from counterlight.optics.grid import MAX_SAMPLES, Direction
 
@@ -219,10 +219,9 @@ def _contracted(
         direction, np.arange(count) // joint.waypoint.count, joint.positions
     )
     shape = len(out), into.shape[1]
-    terms = factors.size // count
-    if terms * min(shape) * max(count, *shape) > MAX_SAMPLES:
+    if factors.shape[1] * min(shape) * max(count, len(factors) * max(shape)) > MAX_SAMPLES:
         raise SamplingError(
             f"{modulator.label} couples {shape[1]} points to {shape[0]} along {direction}, which "
             "is too many to contract. Put a relay with a smaller stop before or after it."
         )
-    return contract("pn,min,nq->mipq", out, factors, into)
+    return stack([contract("pn,in,nq->ipq", out, term, into) for term in factors])
