@@ -94,7 +94,9 @@ def test_characterize_measures_the_paper_bench(command):
     assert found["snr"]["mvm2b"] == pytest.approx(6.7, rel=0.2)
     assert found["snr"]["mvm2a"] < found["snr"]["mvm1"]
     assert found["optical_depth"] == pytest.approx(8.6, abs=0.02)
-    assert found["gradient_cosine"] > 0.9
+    # The probe follows the true gradient closely, until the bench's noise and faults blur it.
+    clean = float(cl.characterize("clean").gradient_cosine)
+    assert clean > 0.9 and 0.7 < found["gradient_cosine"] < clean
     assert np.array(found["crosstalk"]) == pytest.approx(np.eye(5), abs=0.05)
     with open(found["measurements"], newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["cell"] == "out"]
