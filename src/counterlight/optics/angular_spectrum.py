@@ -53,7 +53,7 @@ class AngularSpectrum(Slab):
 
     def bind(self, sampling: Sampling, wavelength: float) -> Crossing:
         grid, xp = sampling.grid, namespace(self)
-        sizes = [
+        sizes: list[Any] = [
             next_fast_len(n + more, real=True)
             for n, more in zip(grid.shape, sampling.padding, strict=True)
         ]
