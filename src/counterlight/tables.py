@@ -11,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -106,10 +106,19 @@ class Table:
             blocks.append(values)
         return np.concatenate(blocks)
 
+    def with_first_row_as_header(self) -> "Table":
+        """For a header that looks like data, as `400,410,420` does."""
+        header = tuple(map(_name, self.row(0)))
+        return replace(self, header=header, _lines=self._lines[1:], _rows=self._rows[1:])
+
+    def number(self, column: int) -> int:
+        """A column's place in the file, from 1."""
+        return self._columns[column] + 1
+
     def describe(self, column: int) -> str:
         """A column, for a message: "column 3 (phase)"."""
         name = f" ({_short(self.header[column])})" if self.header and self.header[column] else ""
-        return f"column {self._columns[column] + 1}{name}"
+        return f"column {self.number(column)}{name}"
 
     def where(self, row: int, column: int | None = None) -> str:
         """A row or a cell, for a message: "table.csv, row 7, column 3 (phase)"."""

@@ -1,9 +1,17 @@
-"""The paper's three tasks: two equally likely classes of points in the unit square."""
+"""A run's examples: real data, or the paper's tasks of two classes in the unit square."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+
+from counterlight.data.splitting import scaled, split
+from counterlight.errors import SettingsError
+from counterlight.settings.data import data_source
+from counterlight.settings.model import Settings
+
+TRAINING_POINTS = 400
+VALIDATION_POINTS = 200
 
 
 class Examples(NamedTuple):
@@ -52,3 +60,38 @@ TASKS = {
     "xor": Task(_xor, 0.005, 30),
     "arches": Task(_arches, 0.01, 25),
 }
+
+
+def split_examples(settings: Settings, rng: np.random.Generator) -> tuple[Examples, Examples]:
+    """The training and held-out examples, with inputs from 0 to 1."""
+    training = settings.training
+    if task := TASKS.get(training.dataset):
+        return (
+            task.draw(rng, training.training_points or TRAINING_POINTS),
+            task.draw(rng, training.validation_points or VALIDATION_POINTS),
+        )
+    source = data_source(training.dataset, settings.data)
+    trained, held = split(source, settings.data.held_out, rng)
+    trained = _first(trained, settings, "training.training_points")
+    held = _first(held, settings, "training.validation_points")
+    trained_inputs, held_inputs = scaled(source.features[trained], source.features[held])
+    return (
+        Examples(with_bias(trained_inputs), source.labels[trained]),
+        Examples(with_bias(held_inputs), source.labels[held]),
+    )
+
+
+def class_names(settings: Settings) -> list[str]:
+    """The name of each label, in order."""
+    dataset = settings.training.dataset
+    return ["0", "1"] if dataset in TASKS else list(data_source(dataset, settings.data).classes)
+
+
+def _first(indices: np.ndarray, settings: Settings, key: str) -> np.ndarray:
+    """As many of the shuffled `indices` as the setting asks for, or else all."""
+    if (count := settings[key]) is not None and count > len(indices):
+        raise SettingsError(
+            f"{key} = {count}: that split of {settings.training.dataset} has only {len(indices)} "
+            f'examples. Lower it, or set it to "none" to use them all.'
+        )
+    return indices[:count]
