@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +25,16 @@ from counterlight.errors import SettingsError
 MAX_BYTES = 256_000_000
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 100_000
+MAX_CELLS = 100_000_000
 
 # A row is kept as one string, as a string for each cell takes twenty times the memory.
 _JOIN = "\x01"
 _TOP_ROWS = 200
+_LOW_ROWS = 15
 _BINARY = [chr(code) for code in (*range(9), *range(14, 26))]
 _NUMBER = re.compile(r"[-+−]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+−]?\d+)?", re.ASCII)
 _MISSING = re.compile(r"|[-?]|n/?a|null|[-+]?(?:nan|inf)|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+_UNIT = re.compile(r"|-|[(\[].*[)\]]|[cmuµμnk]?[mgsWV]|m?rad|deg|°C?|%|waves|λ|px|a\.u\.")
 _GROUPED = {
     mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?")
     for mark, other in (".,", ",.")
@@ -211,16 +214,16 @@ def read_table(path: str | Path, max_bytes: int = MAX_BYTES) -> Table:
     """
     path = Path(path)
     lines = read_text(path, max_bytes).split("\n", MAX_ROWS + 1)
-    if len(lines) > MAX_ROWS + 1:
+    if any(lines[MAX_ROWS:]):
         raise SettingsError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
-    if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
+    if declared := re.match(r'"?sep=([^\w"])', lines[0], re.IGNORECASE):
         separator, lines[0] = declared[1], ""
     else:
         separator = _find_separator(path, lines)
     records = _records(path, lines, separator)
     top = list(islice(records, _TOP_ROWS))
     start, header = _find_start(top, separator)
-    if start == len(top):
+    if all(record.comment for record in top[start:]):
         raise SettingsError(f"{path} has no rows of data.")
     above = [record for record in top[:start] if record is not header]
     titles = tuple(" ".join(filter(None, record.cells)) for record in above)
@@ -252,8 +255,8 @@ def _records(path: Path, lines: Sequence[str], separator: str) -> Iterator[_Reco
                 comments.add(number)
                 line = line.lstrip("# ").replace('"', "")
             if separator == " ":
-                line = line.replace("\t", " ").strip()
-            elif line.count(separator) >= MAX_COLUMNS:
+                line = " ".join(line.split(maxsplit=MAX_COLUMNS))
+            if line.count(separator) >= MAX_COLUMNS:
                 raise SettingsError(f"{path}, row {number} has over {MAX_COLUMNS:,} columns.")
             yield line + "\n"
         yield _JOIN  # Only a quote that was left open draws this into a cell.
@@ -287,19 +290,20 @@ def _find_separator(path: Path, lines: Sequence[str]) -> str:
     def mostly(holds: Iterable[object]) -> bool:
         return 2 * sum(map(bool, holds)) > len(rows)
 
-    for separator in ";\t":
-        if mostly(separator in row.strip() for row in rows):
-            padding = separator == "\t" and mostly(re.search(r",\t|\t\t.*\d$", row) for row in rows)
-            if not padding:
-                return separator
+    if mostly(";" in row for row in rows):
+        return ";"
+    aligned = len({row.count("\t") for row in rows}) > 1 and mostly("\t\t" in row for row in rows)
+    if mostly("\t" in row.strip() and ",\t" not in row for row in rows) and not aligned:
+        return "\t"
     if all(re.fullmatch(r"[-+]?\d+(,\d+)?", row) for row in rows):
         return _one_column_or_two(path, rows, lines)
+    # A comma that cannot be a decimal one.
     parting = re.compile(r"(?<!\d),|,(?!\d)|,\S*,|\.\d*,|,\d*\.")
     if mostly(parting.search(row) for row in rows):
         return ","
     if mostly(len(row.split()) > 1 for row in rows):
         return " "
-    return next((mark for mark in ";\t," if mostly(mark in row for row in rows)), ",")
+    return next((mark for mark in "\t," if mostly(mark in row for row in rows)), ",")
 
 
 def _one_column_or_two(path: Path, rows: Sequence[str], lines: Sequence[str]) -> str:
@@ -318,45 +322,58 @@ def _one_column_or_two(path: Path, rows: Sequence[str], lines: Sequence[str]) ->
 
 
 def _find_start(top: Sequence[_Record], separator: str) -> tuple[int, _Record | None]:
-    """Where the data start among the top rows, and the header above them."""
-    body = [record.cells for record in top if not record.comment]
-    body = [cells for cells in body if any(map(is_number, cells))][-15:]
-    if not body:
+    """Where the data start among the top rows, and the header above them.
+
+    The rows furthest down show which columns hold numbers. The first row with a number in each of
+    those is data, and so is any row before it that is neither a title nor a header.
+    """
+    rows = [record.cells for record in top if not record.comment]
+    rows = [cells for cells in rows if any(map(is_number, cells))]
+    if not rows:
         return (1, top[0]) if top else (0, None)
-    width = _commonest(len(cells) for cells in reversed(body))
-    body = [cells for cells in body if len(cells) == width]
-    columns = list(zip(*body, strict=True))
-    numeric = [j for j, cells in enumerate(columns) if 2 * sum(map(is_number, cells)) >= len(body)]
-    filled = sum(any(cells) for cells in columns)
+    width = _commonest(len(cells) for cells in reversed(rows[-_LOW_ROWS:]))
+    rows = [cells for cells in rows if len(cells) == width]
+    columns = list(zip(*rows[-_LOW_ROWS:], strict=True))
+    numeric = [j for j, col in enumerate(columns) if 2 * sum(map(is_number, col)) >= len(col)]
+    filled = sum(any(column) for column in columns)
     header, start = None, None
     for index, record in enumerate(top):
         cells = record.cells + [""] * (width - len(record.cells))
         numbers = [cells[j] for j in numeric if is_number(cells[j])]
         if len(numbers) == len(numeric) and not record.comment:
             return index if start is None else start, header
+        if header and start is None and all(_UNIT.fullmatch(cell) for cell in cells):
+            continue
         words = any(not is_number(cells[j]) and not is_missing(cells[j]) for j in numeric)
-        wide = 2 * sum(map(bool, cells)) > filled or (filled == 2 and cells[0] == "" != cells[1])
-        exact = len(record.cells) == width or (separator != " " and not record.comment)
-        counts = len(numbers) > 1 and all(cell.isdigit() and len(cell) < 9 for cell in numbers)
-        counts = counts and all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
-        if counts and not is_number(cells[0]) and (header is None or start is not None):
-            names = numbers[0] in ("0", "1")
-        else:
-            later = (row.cells for row in top[index + 1 :] if len(row.cells) == width)
-            labelled = any(
-                cell and cell == cells[j] and not is_number(cell)
-                for row in islice(later, 50)
-                if any(map(is_number, row))
-                for j, cell in enumerate(row)
+        wide = 2 * sum(map(bool, cells)) >= filled and (filled == 1 or any(cells[1:]))
+        labelled = _has_a_label(cells, rows)
+        fits = len(record.cells) == width or (separator != " " and not record.comment)
+        if numbers:
+            names = (
+                _counts(numbers) and not is_number(cells[0]) and (not header or start is not None)
             )
-            names = words and not numbers and not labelled
-        if names and wide and exact:
-            units = all(re.fullmatch(r"|-|[(\[].*[)\]]", cell) for cell in cells)
-            header, start = header if units and header else record, None
-        elif start is None and not record.comment and (exact or not words):
-            is_data = (wide and header is not None) or (numbers and (wide or not words))
+        else:
+            names = words and not labelled
+        if names and wide and fits:
+            header, start = record, None
+        elif start is None and not record.comment and (fits or not words):
+            is_data = (wide and (header or labelled)) or (numbers and (wide or not words))
             start = index if is_data else None
     return len(top) if start is None else start, header
+
+
+def _counts(cells: Sequence[str]) -> bool:
+    """Whether the cells count up from 0 or 1."""
+    values = _floats([cell.replace(",", ".") for cell in cells], [0])
+    if values is None or len(values) < 2:
+        return False
+    return values[0, 0] in (0, 1) and bool((np.diff(values[:, 0]) == 1).all())
+
+
+def _has_a_label(cells: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a cell's text recurs in its column of data, as a name in a header would not."""
+    pairs = (pair for row in rows if row != cells for pair in zip(cells, row, strict=False))
+    return any(cell and cell == other and not is_number(cell) for cell, other in pairs)
 
 
 def _rectangle(
@@ -373,6 +390,8 @@ def _rectangle(
                 f"{path}, row {line} has {count} cells, where the table has {width} columns. "
                 f"Give every row, and the header, one cell for each column.{hint}"
             )
+        if (len(rows) + 1) * width > MAX_CELLS:
+            raise SettingsError(f"{path} has more than the limit of {MAX_CELLS:,} cells.")
         cells = cells[:width] + [""] * (width - count)
         unused = {index for index in unused if not cells[index]}
         lines.append(line)

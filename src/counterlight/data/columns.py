@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from math import isqrt
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,14 +16,16 @@ from counterlight.tables import Table, is_missing, is_number, read_table
 Column = int | str
 """A column's name, or its number from 1. Negative numbers count from the last."""
 
-_LABEL = re.compile(r"(class|target)[ _]?(label|name|id)?|labels?|classes|targets|category")
+_LABEL = re.compile(r"(class|target)[ _]?(label|name|id)?|labels?|classes|targets|category|species")
 _IDENTIFIER = re.compile(r"|#|(.*[ _.])?id|idx|index|row|n[or]\.?|unnamed: 0")
+_REMARKS = re.compile(r"(note|remark|comment)s?")
 _PIXEL = re.compile(r"(pixel|px)[ _]?\d+(_\d+)?|\d+x\d+")
+_WHOLE = re.compile(r"\d+([.,]0*)?|\d[.,]\d*[eE]\+?\d+")
 _SAMPLE_ROWS = 100
 
 
 def read_columns(path: Path, label: Column | None, ignore: Sequence[Column]) -> Part:
-    """Every column but the labels, the identifiers and those in `ignore` is a feature."""
+    """Every column but the labels, identifiers, remarks and those in `ignore` is a feature."""
     table = read_table(path)
     if table.header is None and len(table) > 1 and _starts_with_names(table):
         table = table.with_first_row_as_header()
@@ -34,7 +37,7 @@ def read_columns(path: Path, label: Column | None, ignore: Sequence[Column]) -> 
     columns = [
         j
         for j in range(table.width)
-        if j == named or not (j in ignored or _is_identifier(table, j, names[j], cells[j]))
+        if j == named or not (j in ignored or _is_bookkeeping(table, j, names[j], cells[j]))
     ]
     texts = [j for j in columns if _is_text(cells[j])]
     chosen = _label_column(table, names, columns, texts) if named is None else named
@@ -86,23 +89,28 @@ def _find(table: Table, key: str, column: Column) -> int:
 
 def _is_text(cells: Sequence[str]) -> bool:
     filled = [cell for cell in cells if not is_missing(cell)]
-    return 2 * sum(map(is_number, filled)) < len(filled)
+    # Formatted numbers, such as "12 %" and "(0.5)", are faulty features and not labels.
+    bare = (re.sub(r"[ ()%'$€£]|-$", "", cell) for cell in filled)
+    return 2 * sum(map(is_number, bare)) < len(filled)
 
 
-def _is_identifier(table: Table, column: int, name: str, cells: Sequence[str]) -> bool:
-    """Whether a column is named as an identifier, or numbers the rows in any order.
+def _is_bookkeeping(table: Table, column: int, name: str, cells: Sequence[str]) -> bool:
+    """Whether a column holds remarks or identifiers, or numbers the rows in any order.
 
-    In a file sorted by class, such a column would give the labels away.
+    In a file sorted by class, the row numbers would give the labels away.
     """
     if _LABEL.fullmatch(name):
         return False
-    whole, distinct = all(cell.isdigit() for cell in cells), len(set(cells)) == len(cells)
-    if _IDENTIFIER.fullmatch(name) and (whole or _is_text(cells)):
-        return distinct or name.endswith("id")
-    if not (whole and distinct and len(table) >= 10):
+    if _REMARKS.fullmatch(name):
+        return _is_text(cells) or not any(cells)
+    named, distinct = _IDENTIFIER.fullmatch(name), len(set(cells)) == len(cells)
+    if named and (name.endswith("id") or (distinct and _is_text(cells))):
+        return True
+    if not (distinct and all(map(_WHOLE.fullmatch, cells))):
         return False
     values = np.sort(table.numbers([column])[:, 0])
-    return bool((np.diff(values) == 1).all())
+    counts = len(table) >= 10 and (np.diff(values) == 1).all()
+    return bool(counts or (named and (values == values.round()).all()))
 
 
 def _label_column(table: Table, names: Sequence[str], columns: list[int], texts: list[int]) -> int:
@@ -144,4 +152,4 @@ def _labels(table: Table, column: int, is_text: bool) -> np.ndarray:
                 f"{table.where(row, column)} {fault if cell else 'is empty'}. "
                 "Give it a class's name, or remove the row."
             )
-    return np.array(cells)
+    return np.array([normalize("NFKC", cell) for cell in cells])

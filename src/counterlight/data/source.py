@@ -1,7 +1,6 @@
 """A data set as its source holds it, and the checks that every format shares."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
@@ -92,7 +91,8 @@ def joined(training: Part, test: Part | None = None) -> Source:
     if 2 * len(values) > len(labels):
         raise SettingsError(
             f"{training.origin}: {len(labels)} examples have {len(values)} different labels. "
-            "Labels must name classes, with two examples or more to a class."
+            "Labels must name classes, with two examples or more to a class. "
+            "In a table, data.label chooses their column."
         )
     classes = tuple(str(value).removesuffix(".0") for value in values)
     if values.dtype.kind == "U":
@@ -111,9 +111,11 @@ def _is_one_hot(labels: np.ndarray) -> bool:
 
 def _refuse_twins(origin: str, classes: Sequence[str]) -> None:
     """Letters are classes in their own case, but "Cat" beside "cat" is likely a slip."""
-    for first, second in pairwise(sorted(classes, key=str.casefold)):
-        if len(first) > 1 and first.casefold() == second.casefold():
+    seen: dict[str, str] = {}
+    for second in classes:
+        first = seen.setdefault(second.casefold().rstrip("."), second)
+        if first != second and len(second) > 1:
             raise SettingsError(
-                f"{origin}: the labels {first!r} and {second!r} differ only in case. "
+                f"{origin}: the labels {first!r} and {second!r} are nearly alike. "
                 "Spell them alike if they are one class, or rename one if they are two."
             )
