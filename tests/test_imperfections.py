@@ -251,7 +251,7 @@ def test_fluorescence_is_the_absorbed_light_in_the_cameras_solid_angle():
     leaving = abs(bench.optics.at_camera("a1", forward.light)) ** 2 * bench.detectors["a1"].areas
     absorbed = leaving.sum(axis=-1) / CLEAN.camera.reflectance * np.expm1(CLEAN.cell.optical_depth)
     share = 0.5 * CLEAN.camera.reflectance * (2.6e-3 / 0.1) ** 2 / (4 * np.pi)
-    assert error(bench.optics.fluorescence(forward.light), share * absorbed) < 0.1
+    assert error(bench.optics.fluorescence("delta1", forward.light), share * absorbed) < 0.1
 
 
 CONTINUOUS = {

@@ -19,7 +19,7 @@ from counterlight.learning.methods import (
     Hybrid,
     InSilico,
     Perturbation,
-    measure_activation,
+    measure_activations,
 )
 from counterlight.learning.run import resolved
 
@@ -48,7 +48,7 @@ def exact(bench, problem):
 
 @pytest.fixture(scope="module")
 def fitted(bench):
-    return measure_activation(bench, np.random.default_rng(1))
+    return measure_activations(bench, np.random.default_rng(1))
 
 
 def test_eq_6_is_the_derivative_of_eq_5():
@@ -68,7 +68,7 @@ def test_a_fit_recovers_the_curve_directly_or_through_a_layer():
 
 def test_in_silico_with_the_true_slope_is_autodiff_of_its_model(problem):
     weights, batch = problem
-    method = InSilico(CURVE, true_slope=True)
+    method = InSilico((CURVE,), true_slope=True)
     expected = jax.grad(lambda w: batch.loss(CURVE(batch.inputs @ w[0].T) @ w[1].T))(weights)
     for found, wanted in zip(method.estimate(None, *problem, None)[0], expected, strict=True):
         assert error(found, wanted) < 1e-5
@@ -78,7 +78,7 @@ def test_in_silico_holds_the_transmission_fixed_as_a_probe_does(problem):
     weights, batch = problem
     frozen = CURVE.transmission(batch.inputs @ weights[0].T)
     expected = jax.grad(lambda w: batch.loss((frozen * (batch.inputs @ w.T)) @ weights[1].T))
-    found = InSilico(CURVE).estimate(None, *problem, None)[0][0]
+    found = InSilico((CURVE,)).estimate(None, *problem, None)[0][0]
     assert error(found, expected(weights[0])) < 1e-5
 
 
@@ -92,14 +92,14 @@ def test_backpropagation_points_along_the_exact_gradient(name, bench, problem, e
 def test_hybrid_measures_the_forward_pass(bench, problem):
     weights, batch = problem
     silence = bench.silence(FRAMES)
-    _, z2 = Hybrid(Activation(1.0, 1.0, 5.0)).estimate(bench, *problem, silence)
+    _, z2 = Hybrid((Activation(1.0, 1.0, 5.0),)).estimate(bench, *problem, silence)
     assert error(z2, bench.showing(weights, silence).forward(batch.inputs, silence).z2) < 1e-6
 
 
 def test_dfa_sends_the_error_back_through_its_own_matrix(bench, problem, fitted):
     arguments = bench, *problem, bench.silence(FRAMES)
     hybrid, _ = Hybrid(fitted).estimate(*arguments)
-    found, _ = DirectFeedback(fitted, -2 * problem[0][1]).estimate(*arguments)
+    found, _ = DirectFeedback(fitted, (-2 * problem[0][1],)).estimate(*arguments)
     assert error(found[0], -2 * hybrid[0]) < 1e-5
     assert error(found[1], hybrid[1]) < 1e-5
 
@@ -115,7 +115,7 @@ def test_spsa_measures_the_exact_slope_along_its_nudge(bench, problem, exact):
 
 
 def test_the_whole_mode_saturates_later_than_its_middle(bench, fitted):
-    whole = measure_activation(bench, np.random.default_rng(1), whole_mode=True)
+    (whole,), (fitted,) = measure_activations(bench, np.random.default_rng(1), True), fitted
     assert whole.transmission(fitted.scale * 2) < 0.95 * fitted.transmission(fitted.scale * 2)
 
 

@@ -64,7 +64,7 @@ def matrices(kernel):
     )
     pupil, iris = spanning(SETTINGS.dmd.pupil, 512), spanning(SETTINGS.iris1.width, 512)
     slit, aperture = spanning(SETTINGS.slit.width, 10), spanning(OPTICS.relay_aperture, 256)
-    rows, columns = Axis(LAYOUT.rows.size, PIXEL), Axis(LAYOUT.input_columns.size, PIXEL)
+    rows, columns = Axis(LAYOUT.blocks[1].size, PIXEL), Axis(LAYOUT.blocks[0].size, PIXEL)
     step = CELL.length / SLICES
     entry, narrowed = (step - CELL.length) / 2, imaging * OPTICS.fan_magnification
 

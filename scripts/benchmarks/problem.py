@@ -20,7 +20,7 @@ def first_order_pixels(weights, xp=np):
     """SLM-1's transmission, pixel by pixel, as seen along its first order."""
     phases = hologram(xp.pad(weights, (0, 1)), PERIOD)
     values = xp.exp(1j * (phases - 2 * np.pi * np.arange(PERIOD) / PERIOD))
-    rows, columns = LAYOUT.rows.owners, LAYOUT.input_columns.owners
+    rows, columns = LAYOUT.blocks[1].owners, LAYOUT.blocks[0].owners
     place = np.add.outer(np.arange(len(rows)), np.arange(len(columns))) % PERIOD
     origin = np.exp(1j * np.pi * (len(rows) + len(columns) - 2) / PERIOD).item()
     return (origin * values).ravel()[(rows[:, None] * values.shape[1] + columns) * PERIOD + place]

@@ -1,5 +1,6 @@
 from .bench.beams import Beams as Beams
 from .bench.bench import Bench as Bench
+from .bench.kinds import set_up as set_up
 from .bench.noise import Noise as Noise
 from .bench.setup import Setup as Setup
 from .devices.liquid_crystal import LiquidCrystal as LiquidCrystal
@@ -10,6 +11,7 @@ from .errors import CounterlightError as CounterlightError
 from .errors import SamplingError as SamplingError
 from .errors import SettingsError as SettingsError
 from .learning.training import train as train
+from .media.amplifier import Amplifier as Amplifier
 from .media.cell import SlicedCell as SlicedCell
 from .media.cell import ThinCell as ThinCell
 from .media.lines import Doppler as Doppler

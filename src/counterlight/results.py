@@ -1,5 +1,6 @@
 """Results as labelled xarray data sets, and their NetCDF files."""
 
+import hashlib
 import json
 import os
 import platform
@@ -27,6 +28,24 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
 
 
+def file_hashes(settings: Settings) -> dict[str, str]:
+    """The SHA-256 of every file that the settings name."""
+    try:
+        return {str(path): _hash(path, *_stamp(path)) for path in settings.files()}
+    except OSError as problem:
+        raise SettingsError(f"{problem.filename} cannot be read: {problem.strerror}.") from None
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    return path.stat().st_size, path.stat().st_mtime_ns
+
+
+@cache
+def _hash(path: Path, *stamp: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def labelled(
     kind: str,
     settings: Settings,
@@ -40,6 +59,7 @@ def labelled(
         "format_version": FORMAT_VERSION,
         "kind": kind,
         "settings": json.dumps(settings.written()),
+        "files": json.dumps(file_hashes(settings)),
         "seed": settings.training.seed,
         "versions": json.dumps(versions()),
     }

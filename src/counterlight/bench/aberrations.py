@@ -1,6 +1,7 @@
 """Zernike plates sized by their RMS over a lit rectangle."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,11 @@ from counterlight.optics.arrays import Scalar
 from counterlight.optics.element import Element
 from counterlight.optics.plates import ZernikePlate
 from counterlight.zernike import zernike, zernike_mode
+
+
+def plates(section: Any, height: float, width: float) -> tuple[Element, ...]:
+    """The wavefront errors that a section of the settings puts on its lit rectangle."""
+    return lit_plate(section.aberration, height, width)
 
 
 def lit_plate(modes: Mapping[str, Scalar], height: float, width: float) -> tuple[Element, ...]:

@@ -2,28 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import equinox as eqx
-import jax
 import numpy as np
 
+from counterlight.bench.apparatus import Apparatus, Fill, Weights
 from counterlight.bench.corrections import Corrections
 from counterlight.bench.detector import Detector
+from counterlight.bench.layout import sees_probe
 from counterlight.bench.noise import BOTH, PROBE_ONLY, PUMP_ONLY, Noise
-from counterlight.bench.optics import CAMERAS, BenchOptics
+from counterlight.bench.optics import BenchOptics
+from counterlight.bench.trains import numbered
 from counterlight.devices.camera import Sensor
-from counterlight.engine.bound import Passage
-from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.engine.bound import BoundTrain, Passage
+from counterlight.optics.arrays import Scalar, Values, matmul, namespace
 
 
 class Forward(NamedTuple):
     """What the cameras read of the forward beam, and the light that they read it from."""
 
-    a1: Values
-    z2: Values
+    activations: tuple[Values, ...]
+    outputs: Values
     inputs: Values
     light: Passage
+
+    @property
+    def a1(self) -> Values:
+        return self.activations[0]
+
+    @property
+    def z2(self) -> Values:
+        """The paper's name for the outputs."""
+        return self.outputs
 
 
 class Protocol(NamedTuple):
@@ -37,11 +49,8 @@ class Protocol(NamedTuple):
         return 1 + max(2 * self.iterations - 1, 1) + self.subtract
 
 
-class Bench(eqx.Module):
-    """A pytree whose methods work in NumPy, and under `jit`, `vmap` and `grad`.
-
-    With the cell out, a1 reads W1·x, z2 reads W2·a1 and δ1 reads W2ᵀ·δ2.
-    """
+class Bench(Apparatus):
+    """Dense layers. With the cell out, a1 reads W1·x, z2 reads W2·a1 and δ1 reads W2ᵀ·δ2."""
 
     optics: BenchOptics
     corrections: Corrections
@@ -54,28 +63,53 @@ class Bench(eqx.Module):
     protocol: Protocol = eqx.field(static=True)
 
     @property
-    def layers(self) -> tuple[int, int, int]:
-        layout = self.optics.layout
-        return layout.input_columns.count, layout.rows.count, layout.output_columns.count
+    def layers(self) -> tuple[int, ...]:
+        return self.optics.layout.layers
 
-    def silence(self, frames: int) -> Noise:
-        return Noise.silence(self.layers, frames)
+    @property
+    def axes(self) -> tuple[dict[str, int], ...]:
+        neurons = zip(neuron_axes(len(self.layers) - 1), self.layers, strict=True)
+        return tuple(dict([after, before]) for before, after in pairwise(neurons))
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.optics.signs.dtype
+
+    @property
+    def exposures(self) -> int:
+        return 2 + self.protocol.subtract
+
+    def noise(self, fill: Fill, frames: int, batches: tuple[int, ...] = ()) -> Noise:
+        return Noise.filled(fill, self.layers, frames, batches)
 
     def with_ideal_sensors(self) -> "Bench":
-        """With `silence`, this leaves no noise at all: not even the converters' rounding."""
         ideal = {name: replace(each, sensor=Sensor()) for name, each in self.detectors.items()}
         return replace(self, detectors=ideal)
 
+    def first_weights(self, inputs: np.ndarray, spread: float, rng: np.random.Generator) -> Weights:
+        """Each first neuron starts with its zero line through one of `inputs`.
+
+        Hidden neurons start at full range, which makes their bends as sharp as the bench allows.
+        The last layer starts small and normal.
+        """
+        *shapes, last = (tuple(axes.values()) for axes in self.axes)
+        hidden = [rng.normal(size=shape) for shape in shapes]
+        anchors = inputs[rng.integers(0, len(inputs), len(hidden[0]))]
+        hidden[0][:, -1] = -(hidden[0] * anchors)[:, :-1].sum(axis=1)
+        full = (each / np.maximum(np.abs(each).max(axis=1, keepdims=True), 1e-9) for each in hidden)
+        return *full, np.clip(rng.normal(0, spread, last), -1, 1)
+
     def measure(
         self, weights: Sequence[Values], inputs: Values, errors: Values, noise: Noise
-    ) -> tuple[Values, Values, Values]:
-        """a1, z2 and δ1 for one pair of matrices, with errors from −1 to 1."""
+    ) -> tuple[Values, ...]:
+        """Every camera's reading, such as a1, z2 and δ1, with errors from −1 to 1."""
         bench = self.showing(weights, noise)
         forward = bench.forward(inputs, noise)
-        return forward.a1, forward.z2, bench.backward_as_given(errors, forward, noise)
+        deltas = bench.backward_as_given(errors, forward, noise)
+        return *forward.activations, forward.outputs, *deltas
 
     def showing(self, weights: Sequence[Values], noise: Noise) -> "Bench":
-        """Put W1 and W2, with entries from −1 to 1, on the SLMs."""
+        """Put each layer's matrix, with entries from −1 to 1, on its SLM."""
         commands = self.corrections.commands(weights)
         optics = self.optics.showing(
             commands, self.corrections.pistons, self.flicker * noise.flicker
@@ -84,52 +118,66 @@ class Bench(eqx.Module):
 
     def forward(self, inputs: Values, noise: Noise) -> Forward:
         """Expose the pump alone, for inputs of shape (frames, inputs) from 0 to 1."""
-        light = self.optics.train.forward(self._pump(inputs, noise, PUMP_ONLY))
-        a1, z2 = (
-            self._read(
-                name, self.optics.at_camera(name, light), getattr(noise, name), noise, PUMP_ONLY
-            )
-            for name in ("a1", "z2")
+        light = self._train(noise, PUMP_ONLY).forward(self._pump(inputs, noise, PUMP_ONLY))
+        *activations, outputs = (
+            self._read(name, self.optics.at_camera(name, light), noise, PUMP_ONLY)
+            for name in self.optics.layout.cameras
+            if not sees_probe(name)
         )
-        return Forward(a1, z2, inputs, light)
+        return Forward(tuple(activations), outputs, inputs, light)
 
-    def backward(self, errors: Values, forward: Forward, noise: Noise) -> Values:
-        """Measure δ1 for the output errors δ2.
+    def gradients(self, errors: Values, forward: Forward, noise: Noise) -> Weights:
+        deltas = *self.backward(errors, forward, noise), errors
+        return outer_products(deltas, (forward.inputs, *forward.activations))
+
+    def backward(self, errors: Values, forward: Forward, noise: Noise) -> tuple[Values, ...]:
+        """Measure each hidden layer's δ, in one trip of the probe, for the outputs' errors.
 
         Each frame's errors are scaled up to fill DMD-2's range, and its reading is scaled back,
         so that small errors are not lost in the mirrors' steps and the camera's noise.
         """
         xp = namespace(errors)
         scale = xp.maximum(xp.abs(errors).max(axis=-1, keepdims=True), 1e-15)
-        return scale * self.backward_as_given(errors / scale, forward, noise)
+        return tuple(
+            scale * each for each in self.backward_as_given(errors / scale, forward, noise)
+        )
 
-    def backward_as_given(self, errors: Values, forward: Forward, noise: Noise) -> Values:
-        """Measure δ1 for errors from −1 to 1, displayed as they are."""
-        optics, train = self.optics, self.optics.train
+    def backward_as_given(
+        self, errors: Values, forward: Forward, noise: Noise
+    ) -> tuple[Values, ...]:
+        """Measure each hidden layer's δ for errors from −1 to 1, displayed as they are."""
+        optics, train = self.optics, self._train(noise, BOTH)
         launched = optics.probe(errors, self.probe_amplitude)
         weak = self.protocol.iterations == 0
 
-        def read(probe: Passage | None, pump: Passage | None, exposure: int) -> Values:
-            field = (
-                0 * self.detectors["delta1"].areas
-                if probe is None
-                else optics.at_camera("delta1", probe)
-            )
-            glow = 0.0 if pump is None else optics.fluorescence(pump)
-            return self._read(
-                "delta1", field, noise.delta1[..., exposure, :, :], noise, exposure, glow
-            )
+        def read(probe: Passage | None, pump: Passage | None, exposure: int) -> list[Values]:
+            return [
+                self._read(
+                    name,
+                    optics.at_camera(name, probe) if probe else 0 * self.detectors[name].areas,
+                    noise,
+                    exposure,
+                    optics.fluorescence(name, pump) if pump else 0.0,
+                )
+                for name in filter(sees_probe, optics.layout.cameras)
+            ]
 
         pump, sent = forward.light, launched * self._laser(noise, BOTH)
         probe = train.backward(sent, pump, weak)
         for _ in range(self.protocol.iterations - 1):
             pump = train.forward(self._pump(forward.inputs, noise, BOTH), probe)
             probe = train.backward(sent, pump, weak)
-        reading = read(probe, pump, BOTH)
-        if self.protocol.subtract:
-            alone = train.backward(launched * self._laser(noise, PROBE_ONLY), None, weak)
-            reading = reading - read(alone, None, PROBE_ONLY) - read(None, forward.light, PUMP_ONLY)
-        return reading
+        readings = read(probe, pump, BOTH)
+        if not self.protocol.subtract:
+            return tuple(readings)
+        sent = launched * self._laser(noise, PROBE_ONLY)
+        alone = self._train(noise, PROBE_ONLY).backward(sent, None, weak)
+        dark = read(alone, None, PROBE_ONLY), read(None, forward.light, PUMP_ONLY)
+        return tuple(a - b - c for a, b, c in zip(readings, *dark, strict=True))
+
+    def _train(self, noise: Noise, exposure: int) -> BoundTrain:
+        train = self.optics.train
+        return train.seeded(noise.emission[exposure]) if noise.emission.size else train
 
     def _laser(self, noise: Noise, exposure: int) -> Values:
         """The laser's relative amplitude in each frame, which the references share."""
@@ -140,18 +188,20 @@ class Bench(eqx.Module):
         return self.optics.pump(inputs, self.pump_amplitude * self._laser(noise, exposure))
 
     def _read(
-        self,
-        camera: str,
-        field: Values,
-        normal: Values,
-        noise: Noise,
-        exposure: int,
-        glow: Values = 0.0,
+        self, camera: str, field: Values, noise: Noise, exposure: int, glow: Values = 0.0
     ) -> Values:
-        drift = self.phase_drift * noise.drift[..., CAMERAS.index(camera), None, None, None]
+        place = list(self.optics.layout.cameras).index(camera)
+        drift = self.phase_drift * noise.drift[..., place, None, None, None]
+        normal = noise.cameras[camera]
+        normal = normal[..., exposure, :, :] if sees_probe(camera) else normal
         return self.detectors[camera].read(field, normal, self._laser(noise, exposure), drift, glow)
 
 
-def precision_of(bench: Bench) -> Any:
-    """A context in which JAX keeps the bench's own precision."""
-    return jax.enable_x64(bench.optics.signs.dtype == np.complex128)
+def neuron_axes(depth: int) -> list[str]:
+    """The name of each layer's axis in a result."""
+    return ["input", *(numbered("hidden", layer) for layer in range(1, depth)), "output"]
+
+
+def outer_products(deltas: Sequence[Values], activations: Sequence[Values]) -> Weights:
+    """Eq. 3 for each layer, summed over frames, from its δ and the activation before it."""
+    return tuple(matmul(delta.T, before) for delta, before in zip(deltas, activations, strict=True))

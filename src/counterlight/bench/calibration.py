@@ -9,12 +9,15 @@ import numpy as np
 
 from counterlight.bench.corrections import Corrections, measure_corrections
 from counterlight.bench.detector import bin_power, phasor
-from counterlight.bench.optics import CAMERAS, BenchOptics, BenchPlan
+from counterlight.bench.frames import Frames
+from counterlight.bench.layout import cameras, sees_probe
+from counterlight.bench.medium import peak_sum
+from counterlight.bench.optics import BenchOptics, BenchPlan
 from counterlight.errors import SettingsError
+from counterlight.media.amplifier import PLANCK_TIMES_C
 from counterlight.optics.arrays import Values, squared_modulus
 
 _MATRICES, _VECTORS = 6, 4
-_PLANCK_TIMES_C = 1.98644586e-25
 _WELL_USED = 0.9
 _LEAST_THROUGHPUT = 1e-7
 
@@ -42,11 +45,16 @@ class Calibration(NamedTuple):
 def peaks(layers: tuple[int, ...]) -> dict[str, float]:
     """The largest value that each camera is set up for.
 
-    a1 and δ1 can reach their full scale. Hidden neurons are taken to add up in z2 as independent
-    full-scale values do.
+    The first sum, each way, can reach its `peak_sum`. Hidden neurons are taken to add up as
+    independent full-scale values do.
     """
-    inputs, hidden, outputs = layers
-    return {"a1": inputs, "z2": inputs * hidden**0.5, "delta1": outputs}
+    depth, roots = len(layers) - 1, np.sqrt(layers)
+    return {
+        name: peak_sum(layers[-1]) * roots[layer + 1 : -1].prod()
+        if sees_probe(name)
+        else peak_sum(layers[0]) * roots[1:layer].prod()
+        for name, layer in cameras(depth).items()
+    }
 
 
 def calibrate(
@@ -54,20 +62,13 @@ def calibrate(
 ) -> Calibration:
     """Calibrate `optics`. `bare` is the same bench with the cell taken out."""
     settings, layers = plan.settings, plan.settings.network.layers
-    areas = {name: bare_plan.areas(name) for name in CAMERAS}
+    names = list(plan.layout.cameras)
+    areas = {name: bare_plan.areas(name) for name in names}
     corrections = measure_corrections(settings, bare, areas)
 
-    rng = np.random.default_rng(0)
-    first, second = (rng.uniform(-1, 1, (_MATRICES, 1, layers[n + 1], layers[n])) for n in (0, 1))
-    inputs = rng.uniform(0, 1, (_MATRICES, _VECTORS, layers[0]))
-    errors = rng.uniform(-1, 1, (_MATRICES, _VECTORS, layers[2]))
-    hidden = (first * inputs[..., None, :]).sum(axis=-1)
-    theory = {
-        "a1": hidden,
-        "z2": (second * hidden[..., None, :]).sum(axis=-1),
-        "delta1": (second * errors[..., None]).sum(axis=-2),
-    }
-    commands = corrections.commands((first, second))
+    frames = Frames.random(np.random.default_rng(0), layers, _MATRICES, _VECTORS)
+    (weights, inputs, errors), theory, last = frames, frames.ideal, names[-1]
+    commands = corrections.commands(weights)
     optics, bare = (each.showing(commands, corrections.pistons) for each in (optics, bare))
 
     def metered(field: Values, place: int, values: Values) -> float:
@@ -75,7 +76,7 @@ def calibrate(
         return squared_modulus(field).sum() * area / (values**2).sum()
 
     links, drive = optics.train.links, settings.laser.drive
-    pump = np.sqrt(drive / metered(links[0].forward(optics.pump(inputs, 1.0)), 0, hidden))
+    pump = np.sqrt(drive / metered(links[0].forward(optics.pump(inputs, 1.0)), 0, theory["a1"]))
     lit = plan.layout.dmd1.y.width * plan.layout.dmd1.x.width
     if not drive / (pump**2 * lit) > _LEAST_THROUGHPUT:
         raise SettingsError(
@@ -83,17 +84,17 @@ def calibrate(
             "the DMD. Check the decentres, shifts and widths between the DMD and the cell."
         )
     # Training takes |z1| up to about 1, so the drive is the peak forward power in use.
-    wanted = (settings.probe.power or NOMINAL_PROBE) * drive / peaks(layers)["delta1"] ** 2
+    wanted = (settings.probe.power or NOMINAL_PROBE) * drive / peaks(layers)[last] ** 2
     probe = np.sqrt(
-        wanted / metered(links[-1].backward(optics.probe(errors, 1.0)), -1, theory["delta1"])
+        wanted / metered(links[-1].backward(optics.probe(errors, 1.0)), -1, theory[last])
     )
 
     def fields(optics: BenchOptics) -> dict[str, Values]:
         forward = optics.train.forward(optics.pump(inputs, pump))
         backward = optics.train.backward(optics.probe(errors, probe), forward)
         return {
-            name: optics.at_camera(name, backward if name == "delta1" else forward)
-            for name in CAMERAS
+            name: optics.at_camera(name, backward if sees_probe(name) else forward)
+            for name in names
         }
 
     without, within = fields(bare), fields(optics)
@@ -118,7 +119,7 @@ def _readout(plan: BenchPlan, field: Values, areas: Values, theory: Values, peak
     unit = slope(phasor(field, areas))
     reference = camera.reference * peak * unit
     dark = bin_power(reference[:, None], areas)
-    photon = _PLANCK_TIMES_C / plan.settings.laser.wavelength
+    photon = PLANCK_TIMES_C / plan.settings.laser.wavelength
     electrons_per_watt = camera.exposure * camera.efficiency / photon
     if camera.full_well is not None:
         brightest = dark.max() * (1 + 1 / camera.reference) ** 2

@@ -1,6 +1,8 @@
 """Per-weight corrections: a wavefront map and a table of commands."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 
 import equinox as eqx
 import numpy as np
@@ -35,32 +37,30 @@ def measure_corrections(
     settings: Settings, optics: BenchOptics, areas: dict[str, Values]
 ) -> Corrections:
     """Light one input at a time, with the cell out, and watch the layer's camera."""
-    inputs, hidden, outputs = settings.network.layers
-    blank = np.zeros((outputs, hidden))
+    layers, cameras = settings.network.layers, list(optics.layout.cameras)
+    shapes = [(after, before) for before, after in pairwise(layers)]
+    pistons, tables = [], []
 
-    def responses(
-        camera: str, commands: list[Values], pistons: list[Values], lit: Values
-    ) -> Values:
+    def responses(layer: int, commands: Values, trial: Values) -> Values:
         """Indexed [command, output, input]. The last frame is dark, to remove leaked light."""
-        shown = optics.showing(commands, pistons)
-        seen = phasor(
-            shown.at_camera(camera, shown.train.forward(shown.pump(lit, 1.0))), areas[camera]
+        alone = np.eye(layers[layer] + 1, layers[layer])
+        # A hidden neuron is lit by its row of the SLM before it, with all earlier weights at 1.
+        earlier = [np.ones(shape) for shape in shapes[:layer]]
+        if earlier:
+            earlier[-1] = earlier[-1] * alone[None, :, :, None]
+        blank = [np.zeros(shape) for shape in shapes[layer + 1 :]]
+        shown = optics.showing(
+            [*map(_look_up, tables, earlier), commands, *blank], [*pistons, trial, *blank]
         )
+        light = shown.train.forward(shown.pump(np.ones((1, 1, layers[0])) if layer else alone, 1.0))
+        seen = phasor(shown.at_camera(cameras[layer], light), areas[cameras[layer]])
         return (seen[:, :-1] - seen[:, -1:]).swapaxes(1, 2)
 
-    def first_layer(commands: Values, pistons: Values) -> Values:
-        return responses("a1", [commands, blank], [pistons, blank], np.eye(inputs + 1, inputs))
-
-    first = _correct(settings, first_layer, (hidden, inputs))
-    one_row = _look_up(first[1], np.eye(hidden + 1, hidden)[:, :, None] * np.ones(inputs))
-
-    def second_layer(commands: Values, pistons: Values) -> Values:
-        return responses(
-            "z2", [one_row[None], commands], [first[0], pistons], np.ones((1, 1, inputs))
-        )
-
-    second = _correct(settings, second_layer, (outputs, hidden))
-    return Corrections((first[0], second[0]), (first[1], second[1]))
+    for layer, shape in enumerate(shapes):
+        piston, table = _correct(settings, partial(responses, layer), shape)
+        pistons.append(piston)
+        tables.append(table)
+    return Corrections(tuple(pistons), tuple(tables))
 
 
 def _correct(

@@ -1,56 +1,93 @@
 """Where everything sits on the devices, derived from the network's shape."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from counterlight.devices.slm import Blocks
 from counterlight.optics.grid import Axis, Grid
-from counterlight.settings.model import Settings
+from counterlight.settings.model import GUARD_PERIODS, Settings
 
-_GUARD_PERIODS = 2
+Part = TypeVar("Part")
+
+
+def oriented(layer: int, along: Part, across: Part) -> tuple[Part, Part]:
+    """(y, x) from what lies along a layer's neurons and across them. The inputs are layer 0."""
+    return (along, across) if layer % 2 else (across, along)
+
+
+def cameras(depth: int) -> dict[str, int]:
+    """The cameras of `depth` weight layers, in the order of their readings, with their layers."""
+    hidden = range(1, depth)
+    return {f"a{n}": n for n in hidden} | {f"z{depth}": depth} | {f"delta{n}": n for n in hidden}
+
+
+def sees_probe(camera: str) -> bool:
+    return camera.startswith("delta")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """x runs along the inputs and outputs, and y along the hidden neurons.
+    """x runs along the inputs, y along the first hidden layer, and each layer swaps them again.
 
-    Relays invert, so both DMDs, all three cameras and the rows of SLM-2 hold their neurons in
-    the opposite order to SLM-1.
+    `blocks` and `lit` hold each layer's neurons on an SLM, and the length that is lit along them.
+    Relays invert, so both DMDs, all cameras and the summed axis of every SLM but the first hold
+    their neurons in the opposite order to SLM-1.
     """
 
-    rows: Blocks
-    input_columns: Blocks
-    output_columns: Blocks
+    blocks: tuple[Blocks, ...]
+    lit: tuple[float, ...]
     dmd1: Grid
     dmd2: Grid
     sign_area: Grid
-    hidden_camera: Grid
-    output_camera: Grid
+    bins: tuple[Grid, ...]
 
     @classmethod
     def of(cls, settings: Settings) -> "Layout":
-        inputs, hidden, outputs = settings.network.layers
+        inputs, *hidden, outputs = settings.network.layers
         dmd, hologram = settings.dmd, settings.hologram
-        guard = _GUARD_PERIODS * hologram.period
-        block = dmd.mirrors * dmd.pitch / hologram.pitch
-        rows = Blocks(hidden, hologram.row_spacing, hologram.row_height, guard)
-        input_columns, output_columns = (Blocks(n, block, block, guard) for n in (inputs, outputs))
+        guard, block = GUARD_PERIODS * hologram.period, hologram.column_pixels(dmd)
+        rows = [Blocks(n, hologram.row_spacing, hologram.row_height, guard) for n in hidden]
+        blocks = Blocks(inputs, block, block, guard), *rows, Blocks(outputs, block, block, guard)
+        lit = tuple(each.count * each.spacing * hologram.pitch for each in blocks)
 
-        # Every row of mirrors shows the same pattern, so the lit rows are one tall pixel.
-        lit = hidden * hologram.row_spacing * hologram.pitch
-        tall = Axis(1, round(lit / dmd.pitch) * dmd.pitch, fill=1.0)
-        dmd1, dmd2 = (
-            Grid(tall, Axis(n * dmd.mirrors, dmd.pitch, fill=1.0)) for n in (inputs, outputs)
-        )
-        sign_area = Grid(
-            Axis(1, lit, fill=1.0), Axis(output_columns.size, hologram.pitch, fill=1.0)
-        )
+        def mirrors(count: int, height: float) -> Grid:
+            # Every row of mirrors shows the same pattern, so the lit rows are one tall pixel.
+            tall = round(height / hologram.magnification(dmd) / dmd.pitch) * dmd.pitch
+            return Grid(Axis(1, tall, fill=1.0), Axis(count * dmd.mirrors, dmd.pitch, fill=1.0))
 
         side = settings.camera.pixel * settings.camera.binning
 
-        def bins(blocks: Blocks) -> Axis:
-            spacing = blocks.spacing * hologram.pitch * settings.optics.fan_magnification
-            return Axis(blocks.count, spacing, fill=min(side / spacing, 1.0))
+        def bins(layer: int) -> Grid:
+            spacing = blocks[layer].spacing * hologram.pitch * settings.optics.fan_magnification
+            along = Axis(blocks[layer].count, spacing, fill=min(side / spacing, 1.0))
+            return Grid(*oriented(layer, along, Axis(1, side, fill=1.0)))
 
-        single = Axis(1, side, fill=1.0)
-        cameras = Grid(bins(rows), single), Grid(single, bins(output_columns))
-        return cls(rows, input_columns, output_columns, dmd1, dmd2, sign_area, *cameras)
+        return cls(
+            blocks,
+            lit,
+            mirrors(inputs, lit[1]),
+            mirrors(outputs, lit[-2]),
+            Grid(Axis(1, lit[-2], fill=1.0), Axis(blocks[-1].size, hologram.pitch, fill=1.0)),
+            tuple(map(bins, range(1, len(blocks)))),
+        )
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return tuple(each.count for each in self.blocks)
+
+    @property
+    def depth(self) -> int:
+        """The number of weight layers."""
+        return len(self.blocks) - 1
+
+    @property
+    def cameras(self) -> dict[str, int]:
+        return cameras(self.depth)
+
+    def camera(self, name: str) -> Grid:
+        return self.bins[self.cameras[name] - 1]
+
+    @property
+    def launch(self) -> Grid:
+        """The sign area as the train sees it: a Dove prism turns it if the outputs lie along y."""
+        return Grid(*oriented(self.depth, self.sign_area.x, self.sign_area.y))

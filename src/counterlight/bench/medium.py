@@ -1,7 +1,10 @@
-"""The rubidium cell that the settings describe."""
+"""The rubidium cells and the amplifiers that the settings describe."""
+
+from math import log
 
 from counterlight.errors import SettingsError
 from counterlight.media import rubidium
+from counterlight.media.amplifier import Amplifier
 from counterlight.media.cell import SlicedCell, ThinCell
 from counterlight.media.lines import Doppler, Homogeneous, Line, VelocityResolved
 from counterlight.optics.arrays import Scalar
@@ -26,6 +29,11 @@ def peak_depth(settings: Settings) -> Scalar:
     return depth
 
 
+def peak_sum(count: int) -> float:
+    """The largest sum of `count` products that is planned for: all at 1, or three times √count."""
+    return min(count, 3 * count**0.5)
+
+
 def _drive_saturation(settings: Settings) -> float:
     """Roughly I/Iₛ in the cell, for a neuron with z1 = 1, or as much more as its inputs allow."""
     optics, hologram = settings.optics, settings.hologram
@@ -33,13 +41,15 @@ def _drive_saturation(settings: Settings) -> float:
     blur = settings.laser.wavelength * optics.relay_focal_length / optics.relay_aperture
     area = max(height, blur) * max(settings.slit.width, blur)
     return (
-        max(settings.network.layers[0] / 3, 1) ** 2
+        max(peak_sum(settings.network.layers[0]) / 3, 1) ** 2
         * settings.laser.drive
         / (area * settings.cell.saturation_irradiance)
     )
 
 
-def rubidium_cell(settings: Settings, nominal: Settings | None = None) -> ThinCell:
+def rubidium_cell(
+    settings: Settings, nominal: Settings | None = None, name: str = "cell"
+) -> ThinCell:
     """`settings` may hold traced values, and `nominal` sets the drive that is planned for."""
     cell = settings.cell
     temperature = _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
@@ -55,8 +65,22 @@ def rubidium_cell(settings: Settings, nominal: Settings | None = None) -> ThinCe
         "transport": None if cell.memory is None else speed * cell.memory,
         "unabsorbed": settings.probe.unabsorbed,
         "planned_saturation": _drive_saturation(nominal or settings),
-        "name": "cell",
+        "name": name,
     }
     if cell.model == "thin":
         return ThinCell(peak_depth(settings), **options)
     return SlicedCell(peak_depth(settings), cell.length, **options)
+
+
+def amplifier(settings: Settings, nominal: Settings, name: str) -> Amplifier:
+    """Only the emission within one exposure's bandwidth beats with a camera's reference."""
+    section = settings.amplifier
+    return Amplifier(
+        (0.0 if section.gain is None else section.gain) * log(10) / 10,
+        section.length,
+        section.saturation_irradiance,
+        emission=section.emission,
+        bandwidth=1 / settings.camera.exposure,
+        planned_saturation=_drive_saturation(nominal),
+        name=name,
+    )

@@ -4,11 +4,12 @@ They are drawn on the host and passed in, so a run's noise depends on its seed a
 device, on how runs are batched, or on which sources of noise are switched on.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from counterlight.bench.apparatus import Fill
+from counterlight.bench.layout import cameras, sees_probe
 from counterlight.optics.arrays import Values
 
 PUMP_ONLY, PROBE_ONLY, BOTH = range(3)
@@ -20,9 +21,8 @@ class Noise(NamedTuple):
     flicker: Values  # (SLM,)
     drift: Values  # (camera,)
     power: Values  # (exposure, frame)
-    a1: Values  # (frame, neuron)
-    z2: Values  # (frame, neuron)
-    delta1: Values  # (exposure, frame, neuron)
+    cameras: dict[str, Values]  # (frame, neuron), or (exposure, frame, neuron) for the probe
+    emission: Values  # (exposure,), each a seed for the amplifiers, if there can be any
 
     @classmethod
     def draw(
@@ -32,22 +32,25 @@ class Noise(NamedTuple):
         frames: int,
         batches: tuple[int, ...] = (),
     ) -> "Noise":
-        return cls._filled(rng.standard_normal, layers, frames, batches)
+        return cls.filled(rng.standard_normal, layers, frames, batches)
 
     @classmethod
     def silence(
         cls, layers: tuple[int, ...], frames: int, batches: tuple[int, ...] = ()
     ) -> "Noise":
-        return cls._filled(np.zeros, layers, frames, batches)
+        return cls.filled(np.zeros, layers, frames, batches)
 
     @classmethod
-    def _filled(
-        cls,
-        fill: Callable[..., Values],
-        layers: tuple[int, ...],
-        frames: int,
-        batches: tuple[int, ...],
+    def filled(
+        cls, fill: Fill, layers: tuple[int, ...], frames: int, batches: tuple[int, ...]
     ) -> "Noise":
-        _, hidden, outputs = layers
-        shapes = (2,), (3,), (3, frames), (frames, hidden), (frames, outputs), (3, frames, hidden)
-        return cls(*(fill((*batches, *shape), dtype=np.float32) for shape in shapes))
+        def drawn(*shape: int) -> Values:
+            return fill((*batches, *shape), dtype=np.float32)
+
+        depth = len(layers) - 1
+        shared = drawn(depth), drawn(2 * depth - 1), drawn(3, frames)
+        readings = {
+            name: drawn(*[3] * sees_probe(name), frames, layers[layer])
+            for name, layer in cameras(depth).items()
+        }
+        return cls(*shared, readings, drawn(3 * (depth > 2)))

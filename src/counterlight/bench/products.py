@@ -6,35 +6,17 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from counterlight.bench.bench import Bench, precision_of
-from counterlight.bench.noise import Noise
-from counterlight.optics.arrays import Values
+from counterlight.bench.apparatus import precision_of
+from counterlight.bench.bench import Bench
+from counterlight.bench.frames import Frames
+from counterlight.optics.arrays import Values, cast
 
 
 class Products(NamedTuple):
-    """What was shown and what was read: weights by matrix, and the rest by [matrix, vector]."""
+    """What was shown, and what each camera read, by [matrix, vector, neuron]."""
 
-    first: Values
-    second: Values
-    inputs: Values
-    errors: Values
-    a1: Values
-    z2: Values
-    delta1: Values
-
-    @property
-    def ideal_z1(self) -> Values:
-        return self.inputs @ self.first.swapaxes(-1, -2)
-
-    @property
-    def ideal_z2(self) -> Values:
-        """W2·W1·x, with no activation."""
-        return self.ideal_z1 @ self.second.swapaxes(-1, -2)
-
-    @property
-    def ideal_delta1(self) -> Values:
-        """W2ᵀ·δ2, with no activation."""
-        return self.errors @ self.second
+    frames: Frames
+    readings: dict[str, Values]
 
 
 def random_products(
@@ -44,23 +26,26 @@ def random_products(
     vectors: int = 5,
     noisy: bool = True,
 ) -> Products:
-    """Weights and errors are uniform from −1 to 1, and inputs from 0 to 1."""
-    layers = inputs, hidden, outputs = bench.layers
-    first = rng.uniform(-1, 1, (matrices, hidden, inputs))
-    second = rng.uniform(-1, 1, (matrices, outputs, hidden))
-    shown = rng.uniform(0, 1, (matrices, vectors, inputs))
-    errors = rng.uniform(-1, 1, (matrices, vectors, outputs))
-    noise = Noise.draw(rng, layers, vectors, (matrices,))
-    noise = noise if noisy else Noise.silence(layers, vectors, (matrices,))
+    frames = Frames.random(rng, bench.layers, matrices, vectors)
+    noise = bench.noise(rng.standard_normal, vectors, (matrices,))
+    noise = noise if noisy else bench.noise(np.zeros, vectors, (matrices,))
     bench = bench if noisy else bench.with_ideal_sensors()
+    weights = [matrix[:, 0] for matrix in frames.weights]
     with precision_of(bench):
-        readings = _measure(bench, ((first, second), shown, errors, noise))
-        return Products(first, second, shown, errors, *(np.asarray(r, float) for r in readings))
+        readings = _measure(bench, (weights, frames.inputs, frames.errors, noise))
+    named = zip(bench.optics.layout.cameras, readings, strict=True)
+    return Products(frames, {name: np.asarray(values, float) for name, values in named})
 
 
 @eqx.filter_jit
-def _measure(bench: Bench, frames: tuple) -> tuple[Values, Values, Values]:
+def _measure(bench: Bench, frames: tuple) -> tuple[Values, ...]:
     return jax.lax.map(lambda frame: bench.measure(*frame), frames)
+
+
+def quiet_readings(bench: Bench, frames: Frames) -> tuple[Values, ...]:
+    """Every camera's reading, with ideal sensors and no noise. Plain values need no compiling."""
+    silence = bench.silence(frames.inputs.shape[-2])
+    return bench.with_ideal_sensors().measure(*cast(frames, bench.dtype), silence)
 
 
 def signal_to_noise(theory: Values, measured: Values) -> float:
@@ -74,3 +59,7 @@ def straightened(theory: Values, measured: Values) -> Values:
     signal, reading = theory - theory.mean(frames), measured - measured.mean(frames)
     slope = (signal * reading).sum(frames) / (signal**2).sum(frames)
     return theory.mean(frames) + reading / np.where(slope == 0, 1, slope)
+
+
+def relative_error(values: Values, reference: Values) -> float:
+    return float(np.linalg.norm(values - reference) / max(float(np.linalg.norm(reference)), 1e-30))

@@ -8,14 +8,24 @@ import numpy as np
 from counterlight.bench.bench import Bench, Protocol
 from counterlight.bench.calibration import Calibration, calibrate
 from counterlight.bench.detector import Detector
+from counterlight.bench.layout import sees_probe
 from counterlight.bench.optics import BenchOptics, BenchPlan, Edit
 from counterlight.devices.camera import Sensor
+from counterlight.errors import SettingsError
 from counterlight.optics.arrays import cast, namespace
 from counterlight.settings.model import Settings
 
 
+def require_dense(settings: Settings) -> None:
+    if (kind := settings.network.kind) != "dense":
+        raise SettingsError(
+            f"network.kind = {kind}: this needs dense layers. A {kind} network can be trained, "
+            "checked, viewed and swept, and `set_up` gives its bench in Python."
+        )
+
+
 class Setup:
-    """A planned and calibrated bench.
+    """A planned and calibrated bench of dense layers.
 
     `edit` changes the main train first. `covering` lists settings at the ends of the ranges over
     which `bench` will be given other values. `calibration` reuses an earlier one, as when the
@@ -31,6 +41,7 @@ class Setup:
         refinement: int = 1,
         calibration: Calibration | None = None,
     ) -> None:
+        require_dense(settings)
         self.settings = settings
         self._options = {"edit": edit, "covering": covering, "refinement": refinement}
         self.plan = BenchPlan(settings, **self._options)
@@ -59,7 +70,7 @@ class Setup:
         probe = pump * (s.probe.power / nominal.probe.power) ** 0.5 if nominal.probe.power else pump
         detectors = {}
         for name, (reference, electrons_per_watt, offset, gain) in readouts.items():
-            scale = probe if name == "delta1" else pump
+            scale = probe if sees_probe(name) else pump
             detectors[name] = Detector(
                 sensor,
                 plan.areas(name),
@@ -68,7 +79,7 @@ class Setup:
                 offset,
                 gain,
             )
-        flickers = s.slm1.flicker, s.slm2.flicker
+        flickers = s.slm1.flicker, *[s.slm2.flicker] * (plan.layout.depth - 1)
         bench = Bench(
             optics,
             calibration.corrections,

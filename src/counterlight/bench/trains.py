@@ -1,74 +1,64 @@
-"""The bench as ordinary trains of public elements."""
+"""The dense bench as ordinary trains of public elements."""
 
-import numpy as np
+from typing import Any
 
-from counterlight.bench.aberrations import lit_plate
-from counterlight.bench.layout import Layout
-from counterlight.bench.medium import rubidium_cell
-from counterlight.devices.dmd import blaze
-from counterlight.devices.liquid_crystal import LiquidCrystal
-from counterlight.devices.slm import Blocks, GratingModulator
+from counterlight.bench.aberrations import plates
+from counterlight.bench.layout import Layout, oriented
+from counterlight.bench.medium import amplifier, rubidium_cell
+from counterlight.bench.panels import illumination, slm
 from counterlight.media.cell import SlicedCell
 from counterlight.optics.arrays import Scalar, namespace
 from counterlight.optics.assemblies import displaced, fan_in, fourier_lens, relay
 from counterlight.optics.element import Element
 from counterlight.optics.grid import Direction
-from counterlight.optics.paraxial import CurvedMirror, CylindricalLens, FreeSpace, Lens, Tilt
-from counterlight.optics.stops import GaussianAperture, RectangularStop, Slit
-from counterlight.optics.train import Attenuator, BeamSplitter, Plane, Train
+from counterlight.optics.paraxial import CylindricalLens, FreeSpace, Lens, Tilt
+from counterlight.optics.stops import RectangularStop, Slit
+from counterlight.optics.train import BeamSplitter, Plane, Train
 from counterlight.settings.model import Settings
 
 
+def numbered(name: str, number: int) -> str:
+    """The first cell, slit and focus go without a number."""
+    return name if number == 1 else f"{name}{number}"
+
+
+def summed_axis(layer: int) -> Direction:
+    """The axis along which a layer's inputs lie, and its slits are narrow."""
+    return "x" if layer % 2 else "y"
+
+
 class Trains:
-    """Builds the trains. `settings` may hold traced values; `nominal` fixes the lit areas."""
+    """Builds the trains. `settings` may hold traced values; `nominal` fixes the lit areas.
+
+    Every hidden layer is made from the same sections of the settings as the first.
+    """
 
     def __init__(self, settings: Settings, nominal: Settings) -> None:
         self.settings, self.nominal, self.layout = settings, nominal, Layout.of(nominal)
-        self.height = self.layout.dmd1.y.width
-        self.narrowed = self.height * nominal.optics.fan_magnification
 
     def main(self) -> Train:
         """From DMD-1 to the part of SLM-1 that gives the probe its sign."""
-        s, layout, optics = self.settings, self.layout, self.settings.optics
-        inputs, outputs = layout.dmd1.x.width, layout.dmd2.x.width
-        shrink, imaging = optics.fan_magnification, optics.imaging_focal_length
-        # The imaged axis is still converging at a fan's middle lens. Diffraction limits its focus.
-        converged = max(abs(1 - self.nominal.optics.fan_magnification), 0.2)
-        at_lens = converged * self.height
+        s, layout, depth = self.settings, self.layout, self.layout.depth
+        imaging = s.optics.imaging_focal_length
         shift = Tilt(
             x=s.dmd.shift_x / imaging / s.dmd.magnification,
             y=s.dmd.shift_y / imaging / s.dmd.magnification,
         )
+        hidden = (
+            part
+            for layer in range(1, depth)
+            for part in (*self._product(layer, s.lens1), *self._activation(layer))
+        )
         return Train(
             [
-                *self._illumination(),
-                *lit_plate(s.dmd.aberration, self.height, inputs),
+                *illumination(s, self.nominal),
+                *plates(s.dmd, layout.dmd1.y.width, layout.dmd1.x.width),
                 Plane(name="dmd1"),
                 relay(imaging, imaging * s.dmd.magnification, _square(s.dmd.pupil, "pupil"), shift),
-                self._slm("slm1", layout.input_columns, inputs),
-                self._iris("iris1"),
-                Plane(name="products1"),
-                self._fan("lens1", shrink, "x", (at_lens, inputs)),
-                self._camera("delta1"),
-                Plane(name="focus"),
-                self._slit("slit", s.slit.width),
-                self._relay("relay1"),
-                self._cell(),
-                self._relay("relay2"),
-                self._slit("slit2", s.slit.width if s.slit2.width is None else s.slit2.width),
-                self._camera("a1"),
-                self._fan("lens2", 1 / shrink, "x", (at_lens, outputs)),
-                self._slm("slm2", layout.output_columns, outputs),
-                self._iris("iris2"),
-                Plane(name="products2"),
-                self._fan(
-                    "lens3",
-                    shrink,
-                    "y",
-                    (self.height, converged * outputs),
-                ),
+                *hidden,
+                *self._product(depth, s.lens3),
                 Plane(name="output"),
-                self._camera("z2"),
+                self._camera(f"z{depth}"),
                 self._probe_arm(),
             ]
         )
@@ -76,83 +66,100 @@ class Trains:
     def launcher(self) -> Train:
         """From DMD-2 to its image on SLM-1."""
         imaging = self.settings.optics.imaging_focal_length
+        magnification = self.nominal.hologram.magnification(self.nominal.dmd)
+        pupil = _square(self.settings.dmd.pupil, "pupil")
         return Train(
             [
-                *self._illumination(),
-                relay(imaging, imaging, _square(self.settings.dmd.pupil, "pupil")),
+                *illumination(self.settings, self.nominal, probe=True),
+                relay(imaging, imaging * magnification, pupil),
             ]
         )
 
-    def _illumination(self) -> list[Element]:
-        dmd = self.settings.dmd
-        _, amplitude = blaze(
-            self.nominal.laser.wavelength, dmd.pitch, dmd.fill, dmd.tilt, dmd.incidence
-        )
-        profile = [] if dmd.beam_radius is None else [GaussianAperture(dmd.beam_radius)]
-        return [Attenuator(amplitude), *profile]
+    def _product(self, layer: int, lens: Any) -> list[Element]:
+        """An SLM, the iris that picks its first order, and the fan-in that sums it."""
+        blocks, lit = self.layout.blocks, self.layout.lit
+        rows, columns = oriented(layer, blocks[layer], blocks[layer - 1])
+        shrink = self.settings.optics.fan_magnification
+        return [
+            slm(self.settings, layer, rows, columns, oriented(layer, lit[layer], lit[layer - 1])),
+            self._iris(layer),
+            Plane(name=f"products{layer}"),
+            self._fan(f"lens{2 * layer - 1}", lens, shrink, layer, lit[layer - 1]),
+        ]
 
-    def _slm(self, name: str, columns: Blocks, width: float) -> Train:
-        slm, hologram = getattr(self.settings, name), self.settings.hologram
-        panel = LiquidCrystal(
-            slm.grey_levels, slm.stroke, slm.nonlinearity, slm.fringing, slm.fill, slm.reflection
-        )
-        blank = np.zeros((self.layout.rows.count, columns.count))
-        modulator = GratingModulator(
-            blank,
-            self.layout.rows,
-            columns,
-            hologram.pitch,
-            hologram.period,
-            hologram.form,
-            panel,
-            name=name,
-        )
-        backplane = CurvedMirror(slm.curvature)
-        return Train([backplane, *lit_plate(slm.aberration, self.height, width), modulator])
+    def _activation(self, layer: int) -> list[Element]:
+        """From a fan-in's focus, through the cell, to the next SLM."""
+        s, lit = self.settings, self.layout.lit
+        second = s.slit.width if s.slit2.width is None else s.slit2.width
+        enlarge = 1 / s.optics.fan_magnification
+        return [
+            self._camera(f"delta{layer}"),
+            Plane(name=numbered("focus", layer)),
+            self._slit(numbered("slit", 2 * layer - 1), s.slit, s.slit.width, layer),
+            Train(self._relay(f"relay{2 * layer - 1}", s.relay1)),
+            self._media(layer),
+            Train(self._relay(f"relay{2 * layer}", s.relay2)[::-1]),
+            self._slit(f"slit{2 * layer}", s.slit2, second, layer),
+            self._camera(f"a{layer}"),
+            self._fan(f"lens{2 * layer}", s.lens2, enlarge, layer, lit[layer + 1]),
+        ]
 
-    def _iris(self, name: str) -> Train:
-        iris, size = getattr(self.settings, name), getattr(self.nominal, name).width
+    def _iris(self, layer: int) -> Train:
+        section = f"iris{min(layer, 2)}"
+        iris, size = getattr(self.settings, section), getattr(self.nominal, section).width
         imaging = self.settings.optics.imaging_focal_length
-        orders = Plane(name=name.replace("iris", "orders"))
-        plate = lit_plate(iris.aberration, size, size)
-        return relay(imaging, imaging, orders, *plate, _square(iris.width, name))
+        pupil = Plane(name=f"orders{layer}"), *plates(iris, size, size)
+        return relay(imaging, imaging, *pupil, _square(iris.width, f"iris{layer}"))
 
     def _fan(
-        self, name: str, magnification: Scalar, direction: Direction, lit: tuple[float, float]
+        self, name: str, mount: Any, magnification: Scalar, layer: int, spread: float
     ) -> Train:
-        mount, focal_length = getattr(self.settings, name), self.settings.optics.fan_focal_length
+        """Images a layer's neurons, and transforms the other axis to or from a length `spread`."""
+        focal_length, direction = self.settings.optics.fan_focal_length, summed_axis(layer)
         lens = CylindricalLens(
             focal_length,
             direction,
-            centre=(0.0, mount.decentre) if direction == "x" else (mount.decentre, 0.0),
+            centre=oriented(layer, 0.0, mount.decentre),
             tilt=mount.tilt,
             rotation=mount.rotation,
             name=name,
         )
-        mounted = displaced(Train([*lit_plate(mount.aberration, *lit), lens]), mount.defocus)
+        # The imaged axis is still converging at a fan's middle lens. Diffraction limits its focus.
+        converged = max(abs(1 - self.nominal.optics.fan_magnification), 0.2)
+        lit = oriented(layer, converged * self.layout.lit[layer], spread)
+        mounted = displaced(Train([*plates(mount, *lit), lens]), mount.defocus)
         return fan_in(focal_length, magnification, direction, mounted)
 
-    def _slit(self, name: str, width: Scalar) -> Train:
-        mount = getattr(self.settings, name)
-        slit = Slit(width * namespace(mount.tilt).cos(mount.tilt), centre=mount.decentre, name=name)
-        plate = lit_plate(mount.aberration, self.narrowed, self.nominal.slit.width)
-        return displaced(Train([*plate, slit]), mount.defocus)
+    def _modes(self, layer: int) -> tuple[float, float]:
+        """The height and width that a layer's neurons light at its slits and in its cell."""
+        narrowed = self.layout.lit[layer] * self.nominal.optics.fan_magnification
+        return oriented(layer, narrowed, self.nominal.slit.width)
 
-    def _relay(self, name: str) -> Train:
-        mount, optics = getattr(self.settings, name), self.settings.optics
+    def _slit(self, name: str, mount: Any, width: Scalar, layer: int) -> Train:
+        opening = width * namespace(mount.tilt).cos(mount.tilt)
+        slit = Slit(opening, summed_axis(layer), centre=mount.decentre, name=name)
+        return displaced(Train([*plates(mount, *self._modes(layer)), slit]), mount.defocus)
+
+    def _relay(self, name: str, mount: Any) -> list[Element]:
+        """From a slit to the cell."""
+        optics = self.settings.optics
         focal_length, size = optics.relay_focal_length, self.nominal.optics.relay_aperture
         lens = Lens(focal_length, centre=(mount.decentre_y, mount.decentre_x), tilt=mount.tilt)
         near = [FreeSpace(focal_length), displaced(lens, mount.defocus), FreeSpace(focal_length)]
-        halves = [fourier_lens(focal_length), Train(near)][:: 1 if name == "relay1" else -1]
-        pupil = [*lit_plate(mount.aberration, size, size), _square(optics.relay_aperture, name)]
-        return Train([halves[0], *pupil, halves[1]])
+        pupil = [*plates(mount, size, size), _square(optics.relay_aperture, name)]
+        return [fourier_lens(focal_length), Train(pupil), Train(near)]
 
-    def _cell(self) -> Train:
+    def _media(self, layer: int) -> Train:
         """The cell, with its middle on the slits' image and any aberration on its first window."""
-        cell = rubidium_cell(self.settings, self.nominal)
-        plate = lit_plate(self.settings.cell.aberration, self.narrowed, self.nominal.slit.width)
+        name = numbered("cell", layer)
+        cell = rubidium_cell(self.settings, self.nominal, name)
         back = FreeSpace(-cell.length / 2 if isinstance(cell, SlicedCell) else 0.0)
-        return Train([back, *plate, Plane(name="cell_entrance"), cell, back])
+        gain: list[Element] = []
+        if layer > 1 and self.settings.amplifier.gain is not None:
+            medium = amplifier(self.settings, self.nominal, f"amplifier{layer}")
+            gain = [FreeSpace(-medium.length), Plane(name=f"{medium.name}_entrance"), medium]
+        window = *plates(self.settings.cell, *self._modes(layer)), Plane(name=f"{name}_entrance")
+        return Train([back, *gain, *window, cell, back])
 
     def _camera(self, name: str) -> BeamSplitter:
         optics = self.settings.optics
@@ -165,15 +172,17 @@ class Trains:
 
     def _probe_arm(self) -> Train:
         """The optics that bring the probe to the output, in the order opposite to its travel."""
-        s, optics = self.settings, self.settings.optics
+        s, optics, depth = self.settings, self.settings.optics, self.layout.depth
         imaging = optics.imaging_focal_length
-        # On the way to SLM-2, x is inverted once after this pupil, and y three times in all.
-        shift = Tilt(x=-s.probe.shift_x / imaging, y=s.probe.shift_y / imaging)
+        # On the way to the last SLM, the outputs' axis is inverted once after this pupil, and the
+        # other three times in all.
+        y, x = oriented(depth, -1, 1)
+        shift = Tilt(x=x * s.probe.shift_x / imaging, y=y * s.probe.shift_y / imaging)
         return Train(
             [
-                fan_in(optics.fan_focal_length, 1 / optics.fan_magnification, "y"),
+                fan_in(optics.fan_focal_length, 1 / optics.fan_magnification, summed_axis(depth)),
                 relay(imaging, imaging, shift, _square(s.iris1.width, "probe iris")),
-                Tilt(x=s.probe.tilt_x, y=-s.probe.tilt_y),
+                Tilt(x=-x * s.probe.tilt_x, y=-y * s.probe.tilt_y),
                 Plane(name="signs"),
             ]
         )

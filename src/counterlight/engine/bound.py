@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import equinox as eqx
 
 from counterlight.engine.operators import LinearMap
-from counterlight.optics.arrays import Values
+from counterlight.optics.arrays import Scalar, Values
 from counterlight.optics.element import Crossing
 
 
@@ -22,6 +22,11 @@ class BoundTrain(eqx.Module):
 
     links: tuple[LinearMap, ...]
     slabs: tuple[Crossing, ...]
+
+    def seeded(self, seed: Scalar) -> "BoundTrain":
+        """With the media's own noise fixed by the number `seed`. Zero is silence."""
+        slabs = (slab.seeded(seed * (place + 1)) for place, slab in enumerate(self.slabs))
+        return BoundTrain(self.links, tuple(slabs))
 
     def forward(self, values: Values, opposed: Passage | None = None) -> Passage:
         """Send a beam forwards, through media that an `opposed` beam also saturates."""

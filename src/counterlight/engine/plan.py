@@ -148,6 +148,10 @@ class Plan:
             rows += [planes[key] for key in sorted(planes, key=lambda key: key[:2])]
         return rows
 
+    def place(self, name: str) -> int:
+        """The index of a named slab, in `samplings` and in a passage's states."""
+        return self._labels.index(name) - 1
+
     def parts(self, train: Train) -> Parts:
         return _plain(self._ranges.checked(train)).parts()
 

@@ -5,14 +5,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from counterlight.bench.bench import Bench, precision_of
-from counterlight.bench.noise import Noise
-from counterlight.learning.methods import Batch, Exact, Optical, Weights
+from counterlight.bench.apparatus import Apparatus, Weights, precision_of
+from counterlight.learning.methods import Batch, Exact, Optical
 from counterlight.optics.arrays import Values, cast
 
 
 def both_gradients(
-    bench: Bench,
+    bench: Apparatus,
     weights: Weights,
     inputs: Values,
     labels: Values,
@@ -21,14 +20,14 @@ def both_gradients(
 ) -> tuple[Weights, Weights]:
     """Optical gradients with their noise, and exact ones with none. Arrays start with the step."""
     steps, frames = labels.shape
-    noise = Noise.draw(rng, bench.layers, frames, (steps,))
+    noise = bench.noise(rng.standard_normal, frames, (steps,))
     batches = weights, inputs, np.eye(bench.layers[-1])[labels], noise
     with precision_of(bench):
-        return jax.device_get(_both(bench, *cast((logit_gain, batches), bench.optics.signs.dtype)))
+        return jax.device_get(_both(bench, *cast((logit_gain, batches), bench.dtype)))
 
 
 @jax.jit
-def _both(bench: Bench, logit_gain: Values, batches: Any) -> tuple[Weights, Weights]:
+def _both(bench: Apparatus, logit_gain: Values, batches: Any) -> tuple[Weights, Weights]:
     def step(batch: Any) -> tuple[Weights, Weights]:
         weights, inputs, targets, noise = batch
         examples, silence = Batch(inputs, targets, logit_gain), bench.silence(len(inputs))

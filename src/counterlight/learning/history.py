@@ -1,12 +1,14 @@
 """What one training run measured, as a labelled data set."""
 
+from itertools import count, takewhile
+from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
 
-from counterlight.learning.datasets import with_bias
-from counterlight.learning.methods import Weights
+from counterlight.bench.apparatus import Weights
+from counterlight.learning.datasets import class_names, with_bias
 from counterlight.learning.run import Run
 from counterlight.learning.steps import Record
 from counterlight.results import labelled
@@ -17,9 +19,12 @@ if TYPE_CHECKING:
 MAP_AXIS = np.linspace(0, 1, 31)
 MAP_INPUTS = with_bias(np.stack(np.meshgrid(MAP_AXIS, MAP_AXIS), axis=-1).reshape(-1, 2))
 
+_RECORDED_WEIGHTS = 500_000
+_RECORDED_INPUTS = 1_000_000
+
 
 class History(NamedTuple):
-    """`validated` is z2 by [epoch, frame, output], and `maps` is z2 at `MAP_INPUTS` by epoch."""
+    """`validated` is by [epoch, frame, output], and `maps` holds the outputs at `MAP_INPUTS`."""
 
     steps: Record
     final: Weights
@@ -27,35 +32,49 @@ class History(NamedTuple):
     maps: dict[int, np.ndarray]
 
 
+def recorded_steps(run: Run) -> np.ndarray:
+    """Every step of a small network, and evenly spaced ones where all would fill the memory."""
+    steps = run.steps * (run.settings.training.epochs or 0)
+    size = sum(each.size for each in run.weights)
+    return np.arange(0, steps, 1 if size < 200 else ceil(steps * size / _RECORDED_WEIGHTS))
+
+
 def training_result(run: Run, history: History) -> "xr.Dataset":
     steps, final, validated, maps = history
     training, labels = run.settings.training, run.validation.labels
-    z2 = validated[:, : len(labels)]
-    chances = log_softmax(training.logit_gain * z2.astype(float), axis=-1)
-    order, epochs = np.concatenate(run.orders), np.arange(len(z2))
-    first, second = ("hidden", "input"), ("output", "hidden")
+    outputs, z = validated[:, : len(labels)], f"z{len(final)}"
+    chances = log_softmax(training.logit_gain * outputs.astype(float), axis=-1)
+    kept, epochs = recorded_steps(run), np.arange(len(outputs))
+    samples = epochs * run.steps * training.batch_size
     variables: dict[str, Any] = {
-        "accuracy": ("epoch", (z2.argmax(axis=-1) == labels).mean(axis=1)),
+        "accuracy": ("epoch", (outputs.argmax(axis=-1) == labels).mean(axis=1)),
         "loss": ("epoch", -chances[:, np.arange(len(labels)), labels].mean(axis=1)),
-        "updates": ("epoch", epochs * len(run.orders[0])),
-        "exposures": ("epoch", epochs * training.training_points * run.method.exposures(run.bench)),
-        "w1": (first, final[0]),
-        "w2": (second, final[1]),
-        "step_w1": (("step", *first), steps.weights[0]),
-        "step_w2": (("step", *second), steps.weights[1]),
-        "step_gradient1": (("step", *first), steps.gradients[0]),
-        "step_gradient2": (("step", *second), steps.gradients[1]),
-        "step_z2": (("step", "frame", "output"), steps.z2),
-        "step_example": (("step", "frame"), order),
-        "training_inputs": (("example", "input"), run.training.inputs),
+        "updates": ("epoch", epochs * run.steps),
+        "exposures": ("epoch", samples * run.method.exposures(run.bench)),
+        f"step_{z}": (("step", "frame", "output"), steps.outputs),
+        "step_example": (("step", "frame"), np.concatenate(run.orders)[kept]),
+        "step_number": ("step", kept),
         "training_labels": ("example", run.training.labels),
+        "validation_labels": ("held_out", labels),
+        "predictions": ("held_out", outputs[-1].argmax(axis=-1)),
+        "class_name": ("output", np.array(class_names(run.settings), object)),
     }
+    if run.training.inputs.size <= _RECORDED_INPUTS:
+        variables["training_inputs"] = ("example", "input"), run.training.inputs
+    for place, axes in enumerate(run.bench.axes):
+        variables[f"w{place + 1}"] = tuple(axes), final[place]
+        variables[f"step_w{place + 1}"] = ("step", *axes), steps.weights[place]
+        variables[f"step_gradient{place + 1}"] = ("step", *axes), steps.gradients[place]
     coords: dict[str, Any] = {"epoch": epochs}
     if maps:
         side = len(MAP_AXIS)
-        regions = np.array([z2[: side**2] for z2 in maps.values()]).reshape(
-            len(maps), side, side, -1
-        )
-        variables["map_z2"] = ("map_epoch", "x2", "x1", "output"), regions
+        regions = np.array([each[: side**2].reshape(side, side, -1) for each in maps.values()])
+        variables[f"map_{z}"] = ("map_epoch", "x2", "x1", "output"), regions
         coords |= {"map_epoch": list(maps), "x1": MAP_AXIS, "x2": MAP_AXIS}
     return labelled("training", run.settings, variables, coords)
+
+
+def weights_of(result: "xr.Dataset") -> Weights:
+    """A training result's last weights, layer by layer."""
+    names = takewhile(result.__contains__, (f"w{layer}" for layer in count(1)))
+    return tuple(result[name].values for name in names)

@@ -1,6 +1,7 @@
 """Ways to estimate the loss's gradient. Each has the same small interface."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
@@ -8,13 +9,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from counterlight.bench.bench import Bench
-from counterlight.bench.noise import Noise
+from counterlight.bench.apparatus import Apparatus, Weights
+from counterlight.bench.bench import Bench, outer_products
 from counterlight.bench.products import random_products
 from counterlight.learning.activation import Activation
 from counterlight.optics.arrays import Scalar, Values, matmul
 
-Weights = tuple[Values, Values]
+Estimate = tuple[Weights, Values]
 
 _MATRICES, _VECTORS = 60, 5
 
@@ -24,18 +25,17 @@ class Batch(NamedTuple):
     targets: Values  # One-hot.
     logit_gain: Scalar
 
-    def loss(self, z2: Values) -> Scalar:
+    def loss(self, outputs: Values) -> Scalar:
         """Mean softmax cross-entropy."""
-        return -(self.targets * jax.nn.log_softmax(self.logit_gain * z2)).sum(axis=-1).mean()
+        return -(self.targets * jax.nn.log_softmax(self.logit_gain * outputs)).sum(axis=-1).mean()
 
-    def errors(self, z2: Values) -> Values:
-        """δ2 = y − t."""
-        return jax.nn.softmax(self.logit_gain * z2) - self.targets
+    def errors(self, outputs: Values) -> Values:
+        """The outputs' δ = y − t."""
+        return jax.nn.softmax(self.logit_gain * outputs) - self.targets
 
-    def gradients(self, delta1: Values, a1: Values, delta2: Values) -> Weights:
-        """Eq. 3, averaged over the batch."""
-        scale = self.logit_gain / len(self.inputs)
-        return scale * matmul(delta1.T, self.inputs), scale * matmul(delta2.T, a1)
+    def averaged(self, sums: Weights) -> Weights:
+        """The loss's gradients, from those of Σ errors · outputs."""
+        return tuple(self.logit_gain / len(self.inputs) * each for each in sums)
 
 
 class Method(eqx.Module):
@@ -49,39 +49,34 @@ class Method(eqx.Module):
     """Optical measurements that `prepare` makes."""
 
     @classmethod
-    def prepare(cls, bench: Bench, rng: np.random.Generator) -> "Method":
+    def prepare(cls, bench: Any, rng: np.random.Generator) -> "Method":
         """Make whatever measurements and choices the method needs before training."""
         return cls()
 
-    def draw(self, rng: np.random.Generator, bench: Bench, frames: int, steps: int) -> Any:
+    def draw(self, rng: np.random.Generator, bench: Apparatus, frames: int, steps: int) -> Any:
         """The random numbers for `steps` steps, which `estimate` gets one step of."""
-        return Noise.draw(rng, bench.layers, frames, (steps,))
+        return bench.noise(rng.standard_normal, frames, (steps,))
 
-    def exposures(self, bench: Bench) -> int:
+    def exposures(self, bench: Apparatus) -> int:
         """Optical measurements for each sample of each step."""
         return 1
 
     @abstractmethod
-    def estimate(
-        self, bench: Bench, weights: Weights, batch: Batch, noise: Any
-    ) -> tuple[Weights, Values]:
-        """The gradients, and the z2 that they were estimated from."""
+    def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
+        """The gradients, and the outputs that they were estimated from."""
 
 
 class Optical(Method):
-    """The paper's method: δ1 is read from the probe that has crossed the cell backwards."""
+    """The paper's method: gradients are read from the probe that crosses the train backwards."""
 
-    def exposures(self, bench: Bench) -> int:
-        return 2 + bench.protocol.subtract
+    def exposures(self, bench: Apparatus) -> int:
+        return bench.exposures
 
-    def estimate(
-        self, bench: Bench, weights: Weights, batch: Batch, noise: Any
-    ) -> tuple[Weights, Values]:
+    def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
         bench = bench.showing(weights, noise)
         forward = bench.forward(batch.inputs, noise)
-        delta2 = batch.errors(forward.z2)
-        delta1 = bench.backward(delta2, forward, noise)
-        return batch.gradients(delta1, forward.a1, delta2), forward.z2
+        sums = bench.gradients(batch.errors(forward.outputs), forward, noise)
+        return batch.averaged(sums), forward.outputs
 
 
 class Exact(Method):
@@ -89,77 +84,82 @@ class Exact(Method):
 
     rate_factor = best_factor = 4.0
 
-    def estimate(
-        self, bench: Bench, weights: Weights, batch: Batch, noise: Any
-    ) -> tuple[Weights, Values]:
+    def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
         def loss(weights: Weights) -> tuple[Scalar, Values]:
-            z2 = bench.showing(weights, noise).forward(batch.inputs, noise).z2
-            return batch.loss(z2), z2
+            outputs = bench.showing(weights, noise).forward(batch.inputs, noise).outputs
+            return batch.loss(outputs), outputs
 
         return jax.grad(loss, has_aux=True)(weights)
 
 
-def measure_activation(
+def measure_activations(
     bench: Bench, rng: np.random.Generator, whole_mode: bool = False
-) -> Activation:
-    """Fit Eq. 5 to a1 against W1·x, over 300 random products, as in the paper's Fig. 2b.
+) -> tuple[Activation, ...]:
+    """Fit Eq. 5 to each hidden layer, over 300 random products, as in the paper's Fig. 2b.
 
-    The a1 camera sees the middle of each mode, which saturates before its edges. With
-    `whole_mode` the curve is fitted to z2 instead, in which the second layer has summed the mode.
+    A layer's camera sees the middle of each mode, which saturates before its edges. With
+    `whole_mode` the curve is fitted to the next camera, where the next layer has summed the mode.
     """
-    products = random_products(bench, rng, _MATRICES, _VECTORS)
+    (weights, inputs, _), readings = random_products(bench, rng, _MATRICES, _VECTORS)
+    read, matrices = [inputs, *readings.values()], [each[:, 0] for each in weights]
+    sums = [read[n] @ matrix.swapaxes(-1, -2) for n, matrix in enumerate(matrices[:-1])]
     if whole_mode:
-        return Activation.fit(products.ideal_z1, products.z2, products.second)
-    return Activation.fit(products.ideal_z1, products.a1)
+        return tuple(Activation.fit(z, read[n + 2], matrices[n + 1]) for n, z in enumerate(sums))
+    return tuple(Activation.fit(z, read[n + 1]) for n, z in enumerate(sums))
 
 
 class Modelled(Method):
-    """Computes Eq. 4 from a curve that was fitted to the bench before training."""
+    """Computes Eq. 4 from curves that were fitted to the bench before training."""
 
     preparation = _MATRICES * _VECTORS
-    activation: Activation
+    curves: tuple[Activation, ...]
 
     @classmethod
     def prepare(cls, bench: Bench, rng: np.random.Generator) -> Method:
-        return cls(measure_activation(bench, rng))
+        return cls(measure_activations(bench, rng))
 
-    def feedback(self, weights: Weights) -> Values:
-        return weights[1]
+    def fed_back(self, layer: int, deltas: list[Values], weights: Weights) -> Values:
+        """What reaches a hidden layer, counted from 0, of the `deltas` behind it."""
+        return matmul(deltas[0], weights[layer + 1])
 
-    def slope(self, z1: Values) -> Values:
-        return self.activation.derivative(z1)
+    def slope(self, curve: Activation, z: Values) -> Values:
+        return curve.derivative(z)
 
-    def backpropagate(self, weights: Weights, batch: Batch, a1: Values, z2: Values) -> Weights:
-        """Eqs. 3 and 4. No camera sees z1, so it is computed."""
-        delta2, z1 = batch.errors(z2), matmul(batch.inputs, weights[0].T)
-        delta1 = matmul(delta2, self.feedback(weights)) * self.slope(z1)
-        return batch.gradients(delta1, a1, delta2)
+    def backpropagate(
+        self, weights: Weights, batch: Batch, activations: Sequence[Values], outputs: Values
+    ) -> Weights:
+        """Eqs. 3 and 4. No camera sees a hidden layer's z, so it is computed."""
+        deltas, entering = [batch.errors(outputs)], (batch.inputs, *activations)
+        for layer, curve in reversed(list(enumerate(self.curves))):
+            slope = self.slope(curve, matmul(entering[layer], weights[layer].T))
+            deltas.insert(0, self.fed_back(layer, deltas, weights) * slope)
+        return batch.averaged(outer_products(deltas, entering))
 
 
 class InSilico(Modelled):
-    """The paper's baseline: Eqs. 1 to 4 on a computer, with the fitted curve.
+    """The paper's baseline: Eqs. 1 to 4 on a computer, with the fitted curves.
 
     As in the paper, the probe's response stands in for g′, unless `true_slope` is set.
     """
 
     true_slope: bool = eqx.field(static=True, default=False)
 
-    def exposures(self, bench: Bench) -> int:
+    def exposures(self, bench: Apparatus) -> int:
         return 0
 
-    def slope(self, z1: Values) -> Values:
-        return super().slope(z1) if self.true_slope else self.activation.transmission(z1)
+    def slope(self, curve: Activation, z: Values) -> Values:
+        return curve.derivative(z) if self.true_slope else curve.transmission(z)
 
-    def forward(self, weights: Weights, inputs: Values) -> tuple[Values, Values]:
-        """The a1 and z2 that the digital model expects."""
-        a1 = self.activation(matmul(inputs, weights[0].T))
-        return a1, matmul(a1, weights[1].T)
+    def forward(self, weights: Weights, inputs: Values) -> tuple[list[Values], Values]:
+        """The activations and outputs that the digital model expects."""
+        values = [inputs]
+        for curve, matrix in zip(self.curves, weights[:-1], strict=True):
+            values.append(curve(matmul(values[-1], matrix.T)))
+        return values[1:], matmul(values[-1], weights[-1].T)
 
-    def estimate(
-        self, bench: Bench, weights: Weights, batch: Batch, noise: Any
-    ) -> tuple[Weights, Values]:
-        a1, z2 = self.forward(weights, batch.inputs)
-        return self.backpropagate(weights, batch, a1, z2), z2
+    def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
+        activations, outputs = self.forward(weights, batch.inputs)
+        return self.backpropagate(weights, batch, activations, outputs), outputs
 
 
 class Hybrid(Modelled):
@@ -167,25 +167,24 @@ class Hybrid(Modelled):
 
     rate_factor = Method.best_factor
 
-    def estimate(
-        self, bench: Bench, weights: Weights, batch: Batch, noise: Any
-    ) -> tuple[Weights, Values]:
-        forward = bench.showing(weights, noise).forward(batch.inputs, noise)
-        return self.backpropagate(weights, batch, forward.a1, forward.z2), forward.z2
+    def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
+        activations, outputs, *_ = bench.showing(weights, noise).forward(batch.inputs, noise)
+        return self.backpropagate(weights, batch, activations, outputs), outputs
 
 
 class DirectFeedback(Hybrid):
-    """Direct feedback alignment: as `Hybrid`, with a fixed random matrix in place of W2."""
+    """Direct feedback alignment: fixed random matrices take the outputs' δ to each layer."""
 
-    matrix: Values
+    matrices: tuple[Values, ...]
 
     @classmethod
     def prepare(cls, bench: Bench, rng: np.random.Generator) -> Method:
-        _, hidden, outputs = bench.layers
-        return cls(measure_activation(bench, rng), rng.normal(0, 0.5, (outputs, hidden)))
+        _, *hidden, outputs = bench.layers
+        curves = measure_activations(bench, rng)
+        return cls(curves, tuple(rng.normal(0, 0.5, (outputs, count)) for count in hidden))
 
-    def feedback(self, weights: Weights) -> Values:
-        return self.matrix
+    def fed_back(self, layer: int, deltas: list[Values], weights: Weights) -> Values:
+        return matmul(deltas[-1], self.matrices[layer])
 
 
 class Perturbation(Method):
@@ -194,27 +193,24 @@ class Perturbation(Method):
     rate_factor = Method.best_factor
     step: Scalar = 0.03
 
-    def draw(self, rng: np.random.Generator, bench: Bench, frames: int, steps: int) -> Any:
-        inputs, hidden, outputs = bench.layers
-        shapes = (steps, hidden, inputs), (steps, outputs, hidden)
-        signs = tuple(rng.choice(np.array([-1, 1], np.float32), shape) for shape in shapes)
-        return signs, Noise.draw(rng, bench.layers, frames, (steps, 2))
+    def draw(self, rng: np.random.Generator, bench: Apparatus, frames: int, steps: int) -> Any:
+        either = np.array([-1, 1], np.float32)
+        signs = tuple(rng.choice(either, (steps, *axes.values())) for axes in bench.axes)
+        return signs, bench.noise(rng.standard_normal, frames, (steps, 2))
 
-    def exposures(self, bench: Bench) -> int:
+    def exposures(self, bench: Apparatus) -> int:
         return 2
 
-    def estimate(
-        self, bench: Bench, weights: Weights, batch: Batch, noise: Any
-    ) -> tuple[Weights, Values]:
+    def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
         signs, noises = noise
 
-        def measure(side: tuple[Scalar, Noise]) -> Values:
-            nudged = jax.tree.map(lambda w, s: jnp.clip(w + side[0] * s, -1, 1), weights, signs)
-            return bench.showing(nudged, side[1]).forward(batch.inputs, side[1]).z2
+        def measure(side: tuple[Scalar, Any]) -> Values:
+            nudged = bench.confined(jax.tree.map(lambda w, s: w + side[0] * s, weights, signs))
+            return bench.showing(nudged, side[1]).forward(batch.inputs, side[1]).outputs
 
-        z2 = jax.lax.map(measure, (jnp.array([self.step, -self.step]), noises))
-        slope = (batch.loss(z2[0]) - batch.loss(z2[1])) / (2 * self.step)
-        return (slope * signs[0], slope * signs[1]), z2.mean(axis=0)
+        outputs = jax.lax.map(measure, (jnp.array([self.step, -self.step]), noises))
+        slope = (batch.loss(outputs[0]) - batch.loss(outputs[1])) / (2 * self.step)
+        return tuple(slope * each for each in signs), outputs.mean(axis=0)
 
 
 METHODS: dict[str, type[Method]] = {

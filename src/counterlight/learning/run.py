@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from counterlight.bench.bench import Bench
-from counterlight.bench.noise import Noise
+from counterlight.bench.apparatus import Apparatus
 from counterlight.errors import SettingsError
-from counterlight.learning.datasets import TASKS, Examples
-from counterlight.learning.methods import METHODS, Weights
-from counterlight.settings.model import Settings
+from counterlight.learning.datasets import TASKS, split_examples
+from counterlight.learning.methods import METHODS
+from counterlight.settings.data import data_shape
+from counterlight.settings.model import MAX_SAMPLES, MAX_UPDATES, Settings
 
+_REAL_RATE, _REAL_SAMPLES, _REAL_EPOCHS = 0.01, 30_000, 100
 _STREAMS = ("data", "weights", "method", "order", "training", "inference", "products", "maps")
 
 
@@ -20,64 +21,68 @@ def stream(settings: Settings, purpose: str) -> np.random.Generator:
 
 
 def resolved(settings: Settings) -> Settings:
-    """The settings with the task's own epochs and learning rate filled in."""
-    training, (inputs, _, outputs) = settings.training, settings.network.layers
-    if (inputs, outputs) != (3, 2):
+    """The settings with the data set's own sizes, epochs and learning rate filled in."""
+    training, layers = settings.training, settings.network.layers
+    features, classes = data_shape(training.dataset, settings.data)
+    if (layers[0], layers[-1]) != (features + 1, classes):
         raise SettingsError(
-            f"network.layers = {list(settings.network.layers)}: {training.dataset} has two "
-            f"coordinates, a bias and two classes, so use [3, {settings.network.layers[1]}, 2]."
+            f"network.layers = {list(layers)}: {training.dataset} has {features} features, a bias "
+            f"and {classes} classes, so use {[features + 1, *layers[1:-1], classes]}."
         )
-    task = TASKS[training.dataset]
-    rate = training.learning_rate or task.learning_rate * METHODS[training.gradient].rate_factor
+    points = len(split_examples(settings, stream(settings, "data"))[0].labels)
+    if points < training.batch_size:
+        raise SettingsError(
+            f"training.batch_size = {training.batch_size}: there are only {points} examples to "
+            "train on. Use a smaller batch."
+        )
+    if task := TASKS.get(training.dataset):
+        epochs, rate = task.epochs, task.learning_rate * METHODS[training.gradient].rate_factor
+    else:
+        epochs, rate = min(max(round(_REAL_SAMPLES / points), 1), _REAL_EPOCHS), _REAL_RATE
+    epochs = training.epochs or epochs
+    if epochs * points > min(MAX_SAMPLES, MAX_UPDATES * training.batch_size):
+        raise SettingsError(
+            f"training.epochs = {epochs}: a run is limited to a million updates and 20 million "
+            "samples."
+        )
     return settings.with_values(
-        {"training.epochs": training.epochs or task.epochs, "training.learning_rate": rate}
+        {"training.epochs": epochs, "training.learning_rate": training.learning_rate or rate}
     )
 
 
-def draw_examples(settings: Settings) -> tuple[Examples, Examples]:
-    """The training and validation sets."""
-    training, rng = settings.training, stream(settings, "data")
-    task = TASKS[training.dataset]
-    return task.draw(rng, training.training_points), task.draw(rng, training.validation_points)
-
-
-def first_weights(settings: Settings, examples: Examples, rng: np.random.Generator) -> Weights:
-    """Each neuron starts with its zero line through a training point, and at full range.
-
-    That makes its bend as sharp as the bench allows. The second layer starts small and normal.
-    """
-    inputs, hidden, outputs = settings.network.layers
-    spread = settings.training.initial_spread
-    first = rng.normal(size=(hidden, inputs))
-    anchors = examples.inputs[rng.integers(0, len(examples.inputs), hidden)]
-    first[:, -1] = -(first * anchors)[:, :-1].sum(axis=1)
-    first /= np.maximum(np.abs(first).max(axis=1, keepdims=True), 1e-9)
-    return first, np.clip(rng.normal(0, spread, (outputs, hidden)), -1, 1)
-
-
 class Run:
-    def __init__(self, settings: Settings, bench: Bench) -> None:
+    def __init__(self, settings: Settings, bench: Apparatus) -> None:
         self.settings, self.bench = resolved(settings), bench
-        self.training, self.validation = draw_examples(settings)
-        self.weights = first_weights(settings, self.training, stream(settings, "weights"))
+        self.training, self.validation = split_examples(settings, stream(settings, "data"))
+        self.weights = bench.first_weights(
+            self.training.inputs, settings.training.initial_spread, stream(settings, "weights")
+        )
         self.method = METHODS[settings.training.gradient].prepare(bench, stream(settings, "method"))
         self.orders: list[np.ndarray] = []
         self._rngs = {
             name: stream(settings, name) for name in ("order", "training", "inference", "maps")
         }
 
-    def next_epoch(self) -> tuple[np.ndarray, np.ndarray, Any]:
-        """Shuffled inputs, one-hot targets and noise, step by step."""
-        frames = self.settings.training.batch_size
-        order = self._rngs["order"].permutation(len(self.training.labels)).reshape(-1, frames)
+    @property
+    def steps(self) -> int:
+        """The updates in an epoch. Examples that do not fill a batch wait for the next shuffle."""
+        return len(self.training.labels) // self.settings.training.batch_size
+
+    def next_epoch(self) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
+        """Shuffled inputs, one-hot targets, noise and the learning rate's share, step by step."""
+        training, frames = self.settings.training, self.settings.training.batch_size
+        order = self._rngs["order"].permutation(len(self.training.labels))
+        order = order[: self.steps * frames].reshape(-1, frames)
+        done = (len(self.orders) + np.arange(self.steps) / self.steps) / (training.epochs or 1)
+        shares = 1 - training.decay * np.sin(np.pi / 2 * done) ** 2
         self.orders.append(order)
         targets = np.eye(self.bench.layers[-1])[self.training.labels[order]]
         noise = self.method.draw(self._rngs["training"], self.bench, frames, len(order))
-        return self.training.inputs[order], targets, noise
+        return self.training.inputs[order], targets, noise, shares
 
-    def frames(self, inputs: np.ndarray, purpose: str = "inference") -> tuple[np.ndarray, Noise]:
+    def frames(self, inputs: np.ndarray, purpose: str = "inference") -> tuple[np.ndarray, Any]:
         """Up to a validation set's worth of inputs, repeated to fill the same shape, with noise."""
         size = self.settings.training.batch_size
         batches = -(-len(self.validation.labels) // size)
-        noise = Noise.draw(self._rngs[purpose], self.bench.layers, size, (batches,))
+        noise = self.bench.noise(self._rngs[purpose].standard_normal, size, (batches,))
         return np.resize(inputs, (batches, size, inputs.shape[-1])), noise

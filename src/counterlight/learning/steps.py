@@ -5,19 +5,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import optax
 
-from counterlight.bench.bench import Bench
-from counterlight.bench.noise import Noise
-from counterlight.learning.methods import Batch, Method, Weights
+from counterlight.bench.apparatus import Apparatus, Weights
+from counterlight.learning.methods import Batch, Method
 from counterlight.optics.arrays import Scalar, Values
 
 
 class Learner(NamedTuple):
     """All that stays the same through one run."""
 
-    bench: Bench
+    bench: Apparatus
     method: Method
     learning_rate: Scalar
     logit_gain: Scalar
@@ -28,7 +26,7 @@ class Record(NamedTuple):
 
     weights: Weights
     gradients: Weights
-    z2: Values
+    outputs: Values
 
 
 def _each_run(function: Callable[..., Any], *runs: Any) -> Any:
@@ -47,18 +45,19 @@ def first_states(optimiser: optax.GradientTransformation, weights: Weights) -> A
 def train_epoch(
     optimiser: optax.GradientTransformation, learners: Learner, states: Any, batches: Any
 ) -> tuple[Any, Record]:
-    """`states` holds (weights, optimiser state), and `batches` (inputs, targets, noise) by step."""
+    """`states` holds (weights, optimiser state), and `batches` what `Run.next_epoch` gives."""
 
     def run(learner: Learner, state: Any, batches: Any) -> tuple[Any, Record]:
         def step(state: Any, batch: Any) -> tuple[Any, Record]:
-            (weights, memory), (inputs, targets, noise) = state, batch
+            (weights, memory), (inputs, targets, noise, share) = state, batch
             examples = Batch(inputs, targets, learner.logit_gain)
-            gradients, z2 = learner.method.estimate(learner.bench, weights, examples, noise)
+            gradients, outputs = learner.method.estimate(learner.bench, weights, examples, noise)
             updates, memory = optimiser.update(gradients, memory, weights)
-            moved = jax.tree.map(
-                lambda w, u: jnp.clip(w + learner.learning_rate * u, -1, 1), weights, updates
+            rate = share * learner.learning_rate
+            moved = learner.bench.confined(
+                jax.tree.map(lambda w, u: w + rate * u, weights, updates)
             )
-            return (moved, memory), Record(weights, gradients, z2)
+            return (moved, memory), Record(weights, gradients, outputs)
 
         return jax.lax.scan(step, state, batches)
 
@@ -66,12 +65,12 @@ def train_epoch(
 
 
 @jax.jit
-def infer(benches: Bench, weights: Weights, inputs: Values, noise: Noise) -> Values:
-    """z2 for inputs indexed [run, batch, frame, input]."""
+def infer(benches: Apparatus, weights: Weights, inputs: Values, noise: Any) -> Values:
+    """The outputs for inputs indexed [run, batch, frame, input]."""
 
-    def run(bench: Bench, weights: Weights, inputs: Values, noise: Noise) -> Values:
-        def batch(frames: tuple[Values, Noise]) -> Values:
-            return bench.showing(weights, frames[1]).forward(*frames).z2
+    def run(bench: Apparatus, weights: Weights, inputs: Values, noise: Any) -> Values:
+        def batch(frames: tuple[Values, Any]) -> Values:
+            return bench.showing(weights, frames[1]).forward(*frames).outputs
 
         return jax.lax.map(batch, (inputs, noise))
 

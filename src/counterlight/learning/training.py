@@ -10,11 +10,11 @@ import jax
 import numpy as np
 import optax
 
-from counterlight.bench.bench import Bench, precision_of
-from counterlight.bench.setup import Setup
-from counterlight.learning.history import MAP_INPUTS, History, training_result
+from counterlight.bench.apparatus import Apparatus, precision_of
+from counterlight.bench.kinds import set_up
+from counterlight.learning.history import MAP_INPUTS, History, recorded_steps, training_result
 from counterlight.learning.run import Run, resolved
-from counterlight.learning.steps import Learner, first_states, infer, train_epoch
+from counterlight.learning.steps import Learner, Record, first_states, infer, train_epoch
 from counterlight.optics.arrays import cast, stack
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.presets import DEFAULT_PRESET
@@ -30,7 +30,7 @@ def train(
     experiment: Experiment = DEFAULT_PRESET,
     overrides: dict[str, Any] | None = None,
     *,
-    bench: Bench | None = None,
+    bench: Apparatus | None = None,
     optimiser: optax.GradientTransformation | None = None,
     map_epochs: Sequence[int] = (-1,),
     progress: Progress | None = None,
@@ -38,10 +38,11 @@ def train(
     """Train one network. `result.accuracy[-1]` is the last validation accuracy on the bench.
 
     `bench` stands in for the one that the settings describe. `optimiser` brings its own learning
-    rate. The decision regions are measured after each of `map_epochs`, where −1 is the last.
+    rate. With two features, the decision regions are measured after each of `map_epochs`, where −1
+    is the last.
     """
     settings = resolved(load_settings(experiment, overrides))
-    run = Run(settings, bench or Setup(settings).bench())
+    run = Run(settings, bench or set_up(settings).bench())
     return train_together([run], optimiser=optimiser, map_epochs=map_epochs, progress=progress)[0]
 
 
@@ -70,9 +71,11 @@ def _train(
     map_epochs: Sequence[int],
     progress: Progress | None,
 ) -> History:
-    training, dtype = runs[0].settings.training, runs[0].bench.optics.signs.dtype
+    training, dtype = runs[0].settings.training, runs[0].bench.dtype
     epochs = training.epochs or 0
-    mapped = {epochs if epoch < 0 else epoch for epoch in map_epochs}
+    in_plane = runs[0].bench.layers[0] == MAP_INPUTS.shape[1]
+    mapped = {epochs if epoch < 0 else epoch for epoch in map_epochs if in_plane}
+    kept = recorded_steps(runs[0])
 
     def gathered(part: Callable[[Run], Any]) -> Any:
         return cast(stack([part(run) for run in runs]), dtype)
@@ -96,7 +99,9 @@ def _train(
         for epoch in range(epochs + 1):
             if epoch:
                 state, record = train_epoch(chosen, learners, state, gathered(Run.next_epoch))
-                records.append(record)
+                steps = kept[kept // runs[0].steps == epoch - 1] % runs[0].steps
+                whole = len(steps) == runs[0].steps
+                records.append(record if whole else _thinned(record, steps))
                 jax.block_until_ready(validations[-1].result())
             frames = [gathered(lambda run: run.frames(run.validation.inputs))]
             validations.append(pool.submit(measure, state[0], frames))
@@ -110,16 +115,20 @@ def _train(
             if progress:
                 progress(epoch, epochs)
 
-    def z2(measured: Future) -> np.ndarray:
+    def outputs(measured: Future) -> np.ndarray:
         batches = np.concatenate(measured.result(), axis=1)
         return batches.reshape(len(runs), -1, batches.shape[-1])
 
     return History(
         jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *records),
         jax.device_get(state[0]),
-        np.stack([z2(each) for each in validations], axis=1),
-        {epoch: z2(each) for epoch, each in maps.items()},
+        np.stack([outputs(each) for each in validations], axis=1),
+        {epoch: outputs(each) for epoch, each in maps.items()},
     )
+
+
+def _thinned(record: Record, steps: np.ndarray) -> Record:
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[:, steps], record)
 
 
 def summary(result: "xr.Dataset") -> dict[str, Any]:
@@ -134,8 +143,8 @@ def signature(run: Run) -> tuple:
     sizes = (
         training.epochs,
         training.batch_size,
-        training.training_points,
-        training.validation_points,
+        len(run.training.labels),
+        len(run.validation.labels),
     )
     return (
         structure,

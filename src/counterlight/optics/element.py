@@ -130,6 +130,10 @@ class Crossing(eqx.Module):
         """Send a vanishingly weak beam backwards through the slab as a pump left it."""
         return self.cross(values, reverse=True)[0]
 
+    def seeded(self, seed: Scalar) -> "Crossing":
+        """With any noise of its own fixed by the number `seed`. Zero is silence."""
+        return self
+
 
 class Slab(Gap):
     """An element that works on a uniform grid holding the whole field, such as a medium."""

@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 from counterlight.bench.products import straightened
 from counterlight.learning.activation import Activation
 from counterlight.plots.style import BLUE, GREY, ORANGE, RED, styled
+from counterlight.results import settings_of
 
 if TYPE_CHECKING:
     import xarray as xr
 
 PRODUCTS = {
     "mvm1": ("MVM-1", "z⁽¹⁾", "ideal_z1", "a1"),
-    "mvm2a": ("MVM-2a", "z⁽²⁾", "ideal_z2", "z2"),
+    "mvm2a": ("MVM-2a", "z⁽{raised}⁾", "ideal_z{depth}", "z{depth}"),
     "mvm2b": ("MVM-2b", "δ⁽¹⁾", "ideal_delta1", "delta1"),
 }
 _DOTS = {"s": 4, "color": BLUE, "alpha": 0.45, "linewidths": 0, "rasterized": True}
@@ -23,7 +24,10 @@ _DOTS = {"s": 4, "color": BLUE, "alpha": 0.45, "linewidths": 0, "rasterized": Tr
 
 def draw_product(scatter: Axes, histogram: Axes, result: "xr.Dataset", product: str) -> None:
     """Measured against theory with the cell out, and the spreads of signal and noise."""
-    title, symbol, *names = PRODUCTS[product]
+    depth = len(settings_of(result).network.layers) - 1
+    title, symbol, *names = (
+        text.format(depth=depth, raised="⁰¹²³⁴⁵⁶⁷⁸"[depth]) for text in PRODUCTS[product]
+    )
     theory, measured = (result[name].sel(cell="out").values for name in names)
     measured, limit = straightened(theory, measured), 1.1 * np.abs(theory).max()
     scatter.axline((0, 0), slope=1, color=GREY, linewidth=0.7)

@@ -1,6 +1,7 @@
 """Reads settings from presets, experiment files and overrides."""
 
 import json
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
@@ -10,7 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from counterlight.errors import SettingsError
-from counterlight.settings.model import Settings, split_key, unit_of
+from counterlight.settings.derived import following
+from counterlight.settings.model import Settings, names_file, split_key, unit_of
 from counterlight.settings.presets import DEFAULT_PRESET, PRESETS
 from counterlight.settings.schema import Laser
 from counterlight.settings.units import from_si
@@ -34,7 +36,7 @@ def load_settings(
     else:
         preset, chosen = (experiment, {}) if experiment in PRESETS else _read_file(Path(experiment))
         base = {key: value for key, (value, _) in PRESETS[str(preset)].items()}
-    chosen |= _flatten(overrides or {})
+    chosen |= _located(_flatten(overrides or {}), Path())
     given = [key for key in (_DEPTH, _TEMPERATURE) if str(chosen.get(key)).lower() != "none"]
     if len(given) == 2:
         raise SettingsError(
@@ -43,7 +45,11 @@ def load_settings(
         )
     if given:
         base |= {_DEPTH: None, _TEMPERATURE: None}
-    return _validate(base | chosen)
+    stated = _validate(base | chosen)
+    settings = following(stated, chosen, experiment if isinstance(experiment, Settings) else None)
+    settings = stated if settings == stated else _validate(settings.written())
+    settings.check_consistency()
+    return settings
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -95,7 +101,15 @@ def _read_file(path: Path) -> tuple[str, dict[str, Any]]:
             f"{path} has format = {version!r}, and this release reads format {FORMAT_VERSION}. "
             "Upgrade counterlight."
         )
-    return require_preset(chosen.pop("preset", DEFAULT_PRESET)), chosen
+    return require_preset(chosen.pop("preset", DEFAULT_PRESET)), _located(chosen, path.parent)
+
+
+def _located(chosen: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Make paths absolute, so that the settings mean the same wherever they are used."""
+    return {
+        key: os.path.abspath(folder / Path(value).expanduser()) if names_file(key, value) else value
+        for key, value in chosen.items()
+    }
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -124,7 +138,6 @@ def _validate(flat: dict[str, Any]) -> Settings:
         settings = Settings.model_validate(tree, context={"wavelength": wavelength})
     except ValidationError as problem:
         raise SettingsError(_explain(problem.errors()[0], prefix, flat)) from None
-    settings.check_consistency()
     return settings
 
 

@@ -2,14 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from counterlight.errors import SettingsError
 from counterlight.settings import schema
+from counterlight.settings.data import BUILT_IN, Data, data_files
+from counterlight.settings.masks import Convolutional, Diffractive, mask_rules
+from counterlight.settings.network import Amplifier, Network, Training
 from counterlight.settings.section import Section
 from counterlight.settings.units import SI
+
+GUARD_PERIODS = 2
+"""The blank band round an SLM's blocks."""
+
+MAX_SAMPLES, MAX_UPDATES = 20_000_000, 1_000_000
+
+Rule = tuple[bool, str, str]
+"""What must hold, the key to blame, and the fix."""
 
 
 def _section(kind: type[Section], description: str) -> Any:
@@ -21,8 +33,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    network: schema.Network = _section(schema.Network, "The network's shape")
-    training: schema.Training = _section(schema.Training, "Training")
+    network: Network = _section(Network, "The network's shape")
+    training: Training = _section(Training, "Training")
+    data: Data = _section(Data, "How a real data set is read")
     laser: schema.Laser = _section(schema.Laser, "The laser")
     dmd: schema.Dmd = _section(schema.Dmd, "The micromirror chip, and its relay to SLM-1")
     hologram: schema.Hologram = _section(schema.Hologram, "The pattern on both SLMs")
@@ -39,6 +52,9 @@ class Settings(BaseModel):
     slm2: schema.Slm = _section(schema.Slm, "The second layer's SLM")
     iris2: schema.Iris = _section(schema.Iris, "The iris after SLM-2")
     lens3: schema.Cylinder = _section(schema.Cylinder, "The second layer's fan-in lens")
+    amplifier: Amplifier = _section(Amplifier, "The gain between two hidden layers")
+    diffractive: Diffractive = _section(Diffractive, "A diffractive network")
+    convolutional: Convolutional = _section(Convolutional, "A convolutional network")
     probe: schema.Probe = _section(schema.Probe, "The backward beam")
     camera: schema.Camera = _section(schema.Camera, "The three cameras")
     calibration: schema.Calibration = _section(schema.Calibration, "Calibration, with the cell out")
@@ -76,60 +92,79 @@ class Settings(BaseModel):
             changed = changed.model_copy(update={section: old.model_copy(update={name: value})})
         return changed
 
+    def files(self) -> list[Path]:
+        """Every file that the settings name."""
+        named = {key: value for key, value in self.items() if names_file(key, value)}
+        data = data_files(named.pop("training.dataset")) if "training.dataset" in named else []
+        return [*data, *map(Path, named.values())]
+
+    def require_two_layers(self, purpose: str) -> None:
+        if self.network.kind != "dense" or len(self.network.layers) != 3:
+            raise SettingsError(
+                f"network.layers = {list(self.network.layers)} ({self.network.kind}): {purpose} "
+                "needs two dense layers, as in the paper, clean and wide presets."
+            )
+
     def check_consistency(self) -> None:
         """Refuse settings that are each allowed, but not together."""
-        inputs, hidden, outputs = self.network.layers
-        dmd, hologram, cell, training = self.dmd, self.hologram, self.cell, self.training
-        block = dmd.mirrors * dmd.pitch
-        columns = int(
-            min(dmd.columns * dmd.pitch, hologram.columns * hologram.pitch) / block + 1e-9
+        own = self._dense_rules() if self.network.kind == "dense" else mask_rules(self)
+        for rules in (own, self._common_rules(), schema.bench_rules(self)):
+            for holds, key, fix in rules:
+                if not holds:
+                    raise SettingsError(f"{key} = {self.written()[key]}: {fix}.")
+
+    def _dense_rules(self) -> Iterator[Rule]:
+        inputs, *hidden, outputs = self.network.layers
+        yield (
+            bool(hidden),
+            "network.layers",
+            "a dense network needs a hidden layer, as in [3, 5, 2]",
         )
-        height = min(dmd.rows * dmd.pitch, hologram.rows * hologram.pitch)
-        rows = int(height / (hologram.row_spacing * hologram.pitch) + 1e-9)
-        spacing = min(block, hologram.row_spacing * hologram.pitch) * self.optics.fan_magnification
-        has_isotope = (cell.rb85 if cell.line.startswith("85") else 1 - cell.rb85) > 0
-        samples = (training.epochs or 30) * training.training_points
-        rules = (
-            (inputs + outputs <= columns and hidden <= rows, "network.layers",
+        dmd, hologram = self.dmd, self.hologram
+        block = hologram.column_pixels(dmd)
+        columns = int(min(dmd.columns / dmd.mirrors, hologram.columns / block) + 1e-9)
+        height = min(dmd.rows * block / dmd.mirrors, hologram.rows)
+        rows = int(height / hologram.row_spacing + 1e-9)
+        spacing = min(block, hologram.row_spacing) * hologram.pitch * self.optics.fan_magnification
+        yield from (
+            (inputs + outputs <= columns and max(hidden) <= rows, "network.layers",
              f"the devices hold {columns} inputs and outputs together, and {rows} hidden neurons. "
-             "Use a smaller network, or lower dmd.mirrors or hologram.row_spacing"),
+             "Use a smaller network, lower dmd.mirrors or hologram.row_spacing, or start from the "
+             "wide preset, which derives them"),
             (hologram.row_height <= hologram.row_spacing, "hologram.row_spacing",
              f"it must be at least hologram.row_height, {hologram.row_height}"),
             (self.camera.pixel * self.camera.binning <= spacing, "camera.binning",
              f"bins would overlap, as neurons lie {spacing * 1e6:.0f} µm apart. Bin fewer pixels"),
-            (self.camera.bits is None or self.camera.full_well is not None, "camera.bits",
-             "the converter needs a range, so set camera.full_well too"),
-            (training.training_points % training.batch_size == 0, "training.batch_size",
-             f"it must divide training.training_points, {training.training_points}"),
-            (samples <= min(2e7, 1e6 * training.batch_size), "training.epochs",
-             "a run is limited to a million updates and 20 million samples"),
-            (cell.optical_depth is not None or cell.temperature is not None, "cell.optical_depth",
-             "set it, or set cell.temperature"),
-            (cell.detuning is None or (cell.model, cell.broadening) == ("sliced", "doppler"),
-             "cell.detuning", "it needs the sliced, Doppler-broadened cell"),
-            (has_isotope, "cell.rb85", f"the cell holds none of the isotope of {cell.line}"),
         )  # fmt: skip
-        for holds, key, fix in rules:
-            if not holds:
-                raise SettingsError(f"{key} = {self.written()[key]}: {fix}.")
+
+    def _common_rules(self) -> Iterator[Rule]:
+        training = self.training
+        points = training.training_points or (400 if training.dataset in BUILT_IN[:3] else 0)
+        samples = (training.epochs or 1) * points
+        yield from (
+            (points % training.batch_size == 0, "training.batch_size",
+             f"it must divide training.training_points, {points}"),
+            (samples <= min(MAX_SAMPLES, MAX_UPDATES * training.batch_size), "training.epochs",
+             "a run is limited to a million updates and 20 million samples"),
+            (self.network.kind == "dense" or training.gradient in ("optical", "exact", "spsa"),
+             "training.gradient", "it models dense layers. Use optical, exact or spsa"),
+        )  # fmt: skip
 
 
 SECTIONS: dict[str, Any] = {name: info.annotation for name, info in Settings.model_fields.items()}
+_KNOWN = dict.fromkeys(f"{s}.{name}" for s, kind in SECTIONS.items() for name in kind.model_fields)
 
 
 def split_key(key: str) -> list[str]:
     """A known key's section, name and any Zernike mode. An unknown one gets a suggestion."""
-    known = [
-        f"{section}.{name}" for section, kind in SECTIONS.items() for name in kind.model_fields
-    ]
     parts = key.split(".")
     stem = ".".join(parts[:2])
-    if stem in known and len(parts) == (3 if parts[1] == "aberration" else 2):
+    if stem in _KNOWN and len(parts) == (3 if parts[1] == "aberration" else 2):
         return parts
-    if stem in known and parts[1] == "aberration":
+    if stem in _KNOWN and parts[1] == "aberration":
         raise SettingsError(f"{key} needs one mode, as in {stem}.astigmatism.")
-    close = get_close_matches(stem, known, 1, 0.7) or [
-        k for k in known if k.endswith(f".{parts[-1]}")
+    close = get_close_matches(stem, _KNOWN, 1, 0.7) or [
+        k for k in _KNOWN if k.endswith(f".{parts[-1]}")
     ]
     if close and close[0].endswith(".aberration"):
         close = [".".join([close[0], *parts[2:]])]
@@ -141,3 +176,11 @@ def unit_of(key: str) -> str:
     """The unit that a setting is shown in, or an empty string."""
     section, name, *_ = split_key(key)
     return SECTIONS[section].about(name)["unit"]
+
+
+def names_file(key: str, value: Any) -> bool:
+    """Whether a setting's value is the path of a file."""
+    section, name, *_ = split_key(key)
+    words = BUILT_IN if key == "training.dataset" else ("none",)
+    takes_path = key == "training.dataset" or "file" in SECTIONS[section].about(name)
+    return takes_path and isinstance(value, str | Path) and str(value).strip().lower() not in words

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from counterlight.settings.section import ASSUMED, LAB_CODE, PAPER
+from counterlight.settings.masks import MASK_PRESETS
+from counterlight.settings.section import ASSUMED, LAB_CODE, PAPER, TUNED
 
 _DLP6500 = "from mcSIM's model of the DLP6500"
 _SLM = {
@@ -14,6 +15,17 @@ _SLM = {
     "curvature": ("0.01 1/m", ASSUMED),
     "flicker": (0.005, ASSUMED),
     "reflection": (0.01, ASSUMED),
+}
+
+_DEPARTURE = "assumed, and a departure from the paper"
+_WIDE = {
+    "network.layers": ((65, 25, 10), _DEPARTURE),
+    "network.layout": ("derived", _DEPARTURE),
+    "training.dataset": ("digits", _DEPARTURE),
+    "training.decay": (0.9, TUNED),
+    "hologram.period": (4, f"{_DEPARTURE}: small blocks need a finer grating"),
+    "optics.fan_focal_length": ("2000 mm", f"{_DEPARTURE}: keeps the slit near 40 µm"),
+    "cell.length": ("2 mm", f"{_DEPARTURE}: a hotter, shorter cell for the narrower modes"),
 }
 
 PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
@@ -38,6 +50,9 @@ PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
         "camera.full_well": (360_000, "assumed: 10,000 electrons in each of 36 pixels"),
         "camera.bits": (12, ASSUMED),
     },
+    "wide": _WIDE,
+    "deep": _WIDE | {"network.layers": ((65, 16, 12, 10), _DEPARTURE)},
+    **MASK_PRESETS,
 }
 
 DEFAULT_PRESET = "paper"

@@ -1,45 +1,29 @@
-"""Every setting, with its unit, limits and origin. The defaults are the `clean` preset."""
+"""The bench's settings, with their units, limits and origins. The defaults are the `clean` preset."""
 
-from typing import Annotated, Literal
-
-from pydantic import Field
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal
 
 from counterlight.settings.section import (
     ASSUMED,
     LAB_CODE,
     PAPER,
     PERFECT,
+    TUNED,
     Section,
     aberration,
     setting,
 )
 
+if TYPE_CHECKING:
+    from counterlight.settings.model import Rule, Settings
+
 RUBIDIUM = "rubidium D2 data (ElecSus, ARC)"
-TUNED = "assumed, and tuned for accuracy on seeds from 100"
 _SHIFT = {"ge": -5e-3, "le": 5e-3}
 _DEFOCUS = {"ge": -0.1, "le": 0.1}
 _LEAN = {"ge": -0.5, "le": 0.5}
 
 
 # fmt: off
-class Network(Section):
-    layers: tuple[Annotated[int, Field(ge=1, le=1000)], ...] = setting((3, 5, 2), "", PAPER, "inputs with the bias, hidden neurons, outputs", min_length=3, max_length=3)
-
-
-class Training(Section):
-    dataset: Literal["rings", "xor", "arches"] = setting("rings", "", PAPER, "rings, xor or arches")
-    gradient: Literal["optical", "exact", "in-silico", "hybrid", "spsa", "dfa"] = setting("optical", "", PAPER, "optical, exact, in-silico, hybrid, spsa or dfa")
-    seed: int = setting(0, "", ASSUMED, "fixes the data, the first weights and the noise", ge=0, lt=2**32)
-    epochs: int | None = setting(None, "", ASSUMED, "by default, the data set's own", ge=1, le=10_000)
-    learning_rate: float | None = setting(None, "", ASSUMED, "by default, the data set's and method's own", gt=0, le=10)
-    optimiser: Literal["adam", "sgd", "rmsprop", "lion"] = setting("adam", "", PAPER, "adam, sgd, rmsprop or lion; Python takes any optax optimiser")
-    batch_size: int = setting(20, "", PAPER, "samples for each update", ge=1, le=2000)
-    training_points: int = setting(400, "", PAPER, "a multiple of the batch size", ge=1, le=100_000)
-    validation_points: int = setting(200, "", PAPER, "measured after each epoch", ge=1, le=100_000)
-    logit_gain: float = setting(40.0, "", TUNED, "multiplies z2 before the softmax", gt=0, le=1000)
-    initial_spread: float = setting(0.1, "", TUNED, "the standard deviation that W2 starts with", gt=0, le=10)
-
-
 class Laser(Section):
     wavelength: float = setting(780.2413e-9, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=2e-6)
     drive: float = setting(75e-6, "uW", TUNED, "the power that a neuron with z1 = 1 brings to the cell", ge=1e-12, le=0.1)
@@ -56,10 +40,10 @@ class Dmd(Section):
     incidence: float = setting(0.0, "deg", PERFECT, "of the laser, from the chip's normal", ge=0, le=0.8)
     contrast: float | None = setting(None, "", PERFECT, "power from an on mirror over an off one", gt=1, le=1e12)
     beam_radius: float | None = setting(None, "mm", PERFECT, "1/e² radius of the Gaussian illumination", ge=0.5e-3, le=1)
-    pupil: float = setting(1.5e-3, "mm", ASSUMED, "the square stop in the relay to SLM-1", ge=0.1e-3, le=20e-3)
+    pupil: float = setting(1.5e-3, "mm", ASSUMED, "the square stop in the relay to SLM-1", ge=0.1e-3, le=50e-3)
     shift_x: float = setting(0.0, "um", PERFECT, "of DMD-1's image on SLM-1", **_SHIFT)
     shift_y: float = setting(0.0, "um", PERFECT, "of DMD-1's image on SLM-1", **_SHIFT)
-    magnification: float = setting(1.0, "", PAPER, "of that image; the blocks stay laid out for 1", ge=0.5, le=2)
+    magnification: float = setting(1.0, "", PAPER, "of that image; the blocks stay as they are laid out", ge=0.2, le=5)
     aberration: dict[str, float] = aberration()
 
 
@@ -70,8 +54,16 @@ class Hologram(Section):
     period: int = setting(10, "", PAPER, "of the 45° grating, in pixels along each axis", ge=4, le=32, multiple_of=2)
     form: Literal["centred", "lab"] = setting("centred", "", ASSUMED, "centred, or the lab's own formula")
     weight_bits: int = setting(8, "", PAPER, "with the sign", ge=2, le=12)
+    column_width: int | None = setting(None, "", PAPER, "pixels for each input or output; by default, as wide as its mirrors", ge=4, le=8192)
     row_height: int = setting(60, "", PAPER, "pixels: the paper's least, six periods", ge=4, le=1000)
     row_spacing: int = setting(90, "", ASSUMED, "pixels from one neuron's row to the next", ge=4, le=1000)
+
+    def column_pixels(self, dmd: Dmd) -> float:
+        return self.column_width or dmd.mirrors * dmd.pitch / self.pitch
+
+    def magnification(self, dmd: Dmd) -> float:
+        """From DMD to SLM, as the blocks are laid out."""
+        return self.column_width * self.pitch / (dmd.mirrors * dmd.pitch) if self.column_width else 1.0
 
 
 class Slm(Section):
@@ -180,3 +172,18 @@ class Sampling(Section):
     tolerance: float = setting(5e-3, "", ASSUMED, "the error that grids are planned for", ge=1e-5, le=0.1)
     precision: Literal["complex64", "complex128"] = setting("complex64", "", ASSUMED, "complex64 or complex128")
 # fmt: on
+
+
+def bench_rules(settings: "Settings") -> Iterator["Rule"]:
+    """What ties these sections together."""
+    cell, camera = settings.cell, settings.camera
+    has_isotope = (cell.rb85 if cell.line.startswith("85") else 1 - cell.rb85) > 0
+    yield from (
+        (camera.bits is None or camera.full_well is not None, "camera.bits",
+         "the converter needs a range, so set camera.full_well too"),
+        (cell.optical_depth is not None or cell.temperature is not None, "cell.optical_depth",
+         "set it, or set cell.temperature"),
+        (cell.detuning is None or (cell.model, cell.broadening) == ("sliced", "doppler"),
+         "cell.detuning", "it needs the sliced, Doppler-broadened cell"),
+        (has_isotope, "cell.rb85", f"the cell holds none of the isotope of {cell.line}"),
+    )  # fmt: skip

@@ -12,6 +12,7 @@ from counterlight.zernike import zernike_mode
 PAPER = "from the paper"
 ASSUMED = "assumed"
 PERFECT = "a perfect device"
+TUNED = "assumed, and tuned for accuracy on seeds from 100"
 LAB_CODE = "from the first author's code for the previous rig"
 
 
@@ -19,6 +20,12 @@ def setting(default: Any, unit: str, origin: str, description: str, **limits: An
     """Declare a setting. `default` and `limits` are in SI; `unit` is the one it is shown in."""
     extra: dict[str, Any] = {"unit": unit, "origin": origin}
     return Field(default, description=description, json_schema_extra=extra, **limits)
+
+
+def file_setting(description: str) -> Any:
+    """Declare a file. It is named relative to the experiment file, and results record its hash."""
+    extra: dict[str, Any] = {"unit": "", "origin": "no file", "file": True}
+    return Field(None, description=description, json_schema_extra=extra)
 
 
 def aberration() -> Any:

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from counterlight.settings.derived import LAYERS, RULES, is_derived
 from counterlight.settings.loading import FORMAT_VERSION, load_settings, require_preset
 from counterlight.settings.model import SECTIONS, Settings, unit_of
 from counterlight.settings.presets import PRESETS
@@ -19,6 +20,8 @@ def shown(settings: Settings, key: str) -> Any:
 
 def origin(preset: str, key: str) -> str:
     section, name = key.split(".")[:2]
+    if key in RULES and PRESETS[preset].get("network.layout", ("",))[0] == "derived":
+        return f"derived, and a departure from the paper: {RULES[key].origin}"
     return (
         PRESETS[preset][key][1]
         if key in PRESETS[preset]
@@ -36,15 +39,19 @@ def experiment_file(preset: str) -> str:
         f"format = {FORMAT_VERSION}",
         f'preset = "{preset}"',
     ]
+    # Left to the preset, so that they follow a temperature, a data set or a shape that is set.
+    follow = {"cell.optical_depth", LAYERS, *(RULES if is_derived(settings) else ())}
+    unused = {"diffractive", "convolutional"} - {settings.network.kind}
     for section, kind in SECTIONS.items():
+        if section in unused:
+            continue
         lines += ["", f"# {Settings.model_fields[section].description}", f"[{section}]"]
         for name, info in kind.model_fields.items():
             key = f"{section}.{name}"
             if name == "aberration":
                 lines.append(f'# aberration.astigmatism = "0.1 waves"  # {info.description}')
                 continue
-            # Left to the preset, so that a temperature can be set without deleting anything.
-            mark = "# " if key == "cell.optical_depth" else ""
+            mark = "# " if key in follow else ""
             assignment = f"{mark}{name} = {json.dumps(shown(settings, key))}"
             lines.append(f"{assignment:<32}  # {info.description} [{origin(preset, key)}]")
     return "\n".join(lines) + "\n"

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from counterlight.bench.beams import Beams
-from counterlight.bench.bench import Bench
+from counterlight.bench.bench import Bench, neuron_axes
+from counterlight.bench.frames import full_scale
+from counterlight.bench.layout import cameras
 from counterlight.bench.products import Products, random_products, signal_to_noise, straightened
 from counterlight.bench.setup import Setup
 from counterlight.learning.activation import Activation
 from counterlight.learning.comparison import both_gradients, cosines
 from counterlight.learning.datasets import TASKS, Examples, with_bias
-from counterlight.learning.run import first_weights, stream
+from counterlight.learning.run import stream
 from counterlight.optics.arrays import squared_modulus, stack
 from counterlight.optics.grid import Axis, Grid
 from counterlight.results import labelled
@@ -41,13 +43,10 @@ def characterize(
     setup = setup or Setup(settings)
     bench, rng = setup.bench(), stream(settings, "products")
     bare, products = random_products(setup.bench(cell=False), rng), random_products(bench, rng)
-    pairs = {
-        "mvm1": (bare.ideal_z1, bare.a1),
-        "mvm2a": (bare.ideal_z2, bare.z2),
-        "mvm2b": (bare.ideal_delta1, bare.delta1),
-    }
-    fit = Activation.fit(products.ideal_z1, products.a1)
-    residuals = straightened(*pairs["mvm1"]) - bare.ideal_z1
+    watching = {"mvm1": "a1", "mvm2a": f"z{len(bench.layers) - 1}", "mvm2b": "delta1"}
+    pairs = {key: (bare.frames.ideal[name], bare.readings[name]) for key, name in watching.items()}
+    fit = Activation.fit(products.frames.ideal["a1"], products.readings["a1"])
+    residuals = straightened(*pairs["mvm1"]) - pairs["mvm1"][0]
     forward, backward = crosstalk(bench)
     variables = {
         "snr": ("product", [signal_to_noise(*pair) for pair in pairs.values()]),
@@ -84,52 +83,48 @@ def summary(result: "xr.Dataset") -> dict[str, Any]:
 
 
 def _table(runs: list[Products]) -> dict[str, Any]:
-    def frames(name: str) -> np.ndarray:
-        values = np.array([getattr(run, name) for run in runs])
-        if name in ("first", "second"):
-            return values.repeat(runs[0].inputs.shape[1], axis=1)
-        return values.reshape(len(runs), -1, values.shape[-1])
+    """What was shown, read and expected, by [cell, frame, ...]."""
+    depth = len(runs[0].frames.weights)
+    axes = neuron_axes(depth)
 
-    columns = {
-        "w1": ("first", "hidden", "input"),
-        "w2": ("second", "output", "hidden"),
-        "x": ("inputs", "input"),
-        "delta2": ("errors", "output"),
-        "a1": ("a1", "hidden"),
-        "z2": ("z2", "output"),
-        "delta1": ("delta1", "hidden"),
-        "ideal_z1": ("ideal_z1", "hidden"),
-        "ideal_z2": ("ideal_z2", "output"),
-        "ideal_delta1": ("ideal_delta1", "hidden"),
+    def columns(run: Products) -> dict[str, tuple[list[str], np.ndarray]]:
+        weights, inputs, errors = run.frames
+        found = {"x": (axes[:1], inputs), f"delta{depth}": (axes[-1:], errors)}
+        for layer, matrix in enumerate(weights, 1):
+            found[f"w{layer}"] = [axes[layer], axes[layer - 1]], matrix.repeat(inputs.shape[1], 1)
+        for (name, layer), ideal in zip(
+            cameras(depth).items(), run.frames.ideal.values(), strict=True
+        ):
+            found[name] = [axes[layer]], run.readings[name]
+            found[f"ideal_{name.replace('a', 'z') if name[0] == 'a' else name}"] = (
+                [axes[layer]],
+                ideal,
+            )
+        return found
+
+    tables = list(map(columns, runs))
+    return {
+        name: (("cell", "frame", *dims), np.array([np.concatenate(t[name][1]) for t in tables]))
+        for name, (dims, _) in tables[0].items()
     }
-    return {key: (("cell", "frame", *dims), frames(name)) for key, (name, *dims) in columns.items()}
 
 
 def weak_beam_depth(setup: Setup) -> float:
     """−ln of the power that leaves the cell over the power that enters, far below saturation."""
     bench = setup.bench()
-    inputs, hidden, outputs = bench.layers
-    optics = bench.showing(
-        (np.ones((hidden, inputs)), np.zeros((outputs, hidden))), bench.silence(1)
-    ).optics
-    entering = optics.train.links[0].forward(optics.pump(np.ones(inputs), 1.0)).astype(complex)
-    faint = (
-        entering
-        * np.sqrt(1e-9 * setup.settings.cell.saturation_irradiance)
-        / np.abs(entering).max()
-    )
+    optics = bench.showing(full_scale(bench.layers).weights, bench.silence(1)).optics
+    entering = optics.train.links[0].forward(optics.pump(np.ones(bench.layers[0]), 1.0))
+    faint = entering.astype(complex) / np.abs(entering).max()
+    faint *= np.sqrt(1e-9 * setup.settings.cell.saturation_irradiance)
     leaving = optics.train.slabs[0].cross(faint)[0]
     return float(np.log(squared_modulus(faint).sum() / squared_modulus(leaving).sum()))
 
 
 def mode_size(setup: Setup) -> list[float]:
     """One neuron's height and width in the middle of the cell, between its half amplitudes."""
-    inputs, hidden, outputs = setup.settings.network.layers
-    first = np.zeros((hidden, inputs))
-    first[hidden // 2] = 1
-    beams = Beams(
-        setup, (first, np.zeros((outputs, hidden))), np.ones(inputs), np.zeros(outputs), cell=False
-    )
+    weights, inputs, errors = full_scale(setup.settings.network.layers)
+    weights[0][np.arange(len(weights[0])) != len(weights[0]) // 2] = 0
+    beams = Beams(setup, weights, inputs, errors, cell=False)
     cell = setup.plan.main.samplings[0].grid
     grid = Grid(*(Axis(4 * axis.size, axis.pitch / 4, axis.centre) for axis in (cell.y, cell.x)))
     amplitude = np.abs(beams.field("cell_centre", grid).values)
@@ -146,15 +141,18 @@ def crosstalk(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
     """Entry (i, j) is the change in neuron i over that in j, when j alone goes from ½ to 1.
 
     The forward matrix changes z1 and reads a1. The backward one changes W2 and reads δ1, with
-    z1 = 1 on every neuron. There is no noise.
+    every neuron at 1. There is no noise.
     """
     bench = replace(bench.with_ideal_sensors(), protocol=bench.protocol._replace(subtract=False))
-    inputs, hidden, outputs = bench.layers
-    middle, levels = np.eye(inputs)[inputs // 2], (1 + np.eye(hidden + 1, hidden)) / 2
+    inputs, hidden, *_ = bench.layers
+    (_, second, *later), _, errors = full_scale(bench.layers)
+    # One input, or the few that bring a wide layer to its working range.
+    lit = 1.0 * (abs(np.arange(inputs) - inputs // 2) <= int((inputs / 12) ** 0.5))
+    levels = (1 + np.eye(hidden + 1, hidden)) / 2
 
-    def read(first: np.ndarray, second: np.ndarray) -> tuple:
-        weights = np.outer(first, middle), np.outer(np.ones(outputs), second)
-        return bench.measure(weights, middle[None], np.ones((1, outputs)), bench.silence(1))
+    def read(rows: np.ndarray, columns: np.ndarray) -> tuple:
+        weights = np.outer(rows, lit), second * columns, *later
+        return bench.measure(weights, lit[None], errors[None], bench.silence(1))
 
     def normalised(readings: list[np.ndarray]) -> np.ndarray:
         changes = (np.array(readings)[:-1, 0] - readings[-1]).T.astype(float)
@@ -162,23 +160,23 @@ def crosstalk(bench: Bench) -> tuple[np.ndarray, np.ndarray]:
 
     return (
         normalised([read(level, level)[0] for level in levels]),
-        normalised([read(np.ones(hidden), level)[2] for level in levels]),
+        normalised([read(np.ones(hidden), level)[len(bench.layers) - 1] for level in levels]),
     )
 
 
 def first_layer_cosines(bench: Bench, settings: Settings) -> np.ndarray:
-    """Optical against exact gradients of W1, for a fresh W1, a uniform W2 and one batch each."""
+    """Optical against exact gradients of W1, for fresh weights but a uniform last layer."""
     rng, training = stream(settings, "method"), settings.training
-    inputs, hidden, outputs = bench.layers
+    inputs, *_, hidden, outputs = bench.layers
 
     def batch() -> Examples:
-        if (inputs, outputs) == (3, 2):
+        if (inputs, outputs) == (3, 2) and training.dataset in TASKS:
             return TASKS[training.dataset].draw(rng, training.batch_size)
         points = rng.uniform(0, 1, (training.batch_size, inputs - 1))
         return Examples(with_bias(points), rng.integers(0, outputs, training.batch_size))
 
     batches = [batch() for _ in range(_GRADIENT_TRIALS)]
-    first = stack([first_weights(settings, examples, rng)[0] for examples in batches])
-    weights = first, rng.uniform(-1, 1, (_GRADIENT_TRIALS, outputs, hidden))
+    fresh = stack([bench.first_weights(b.inputs, training.initial_spread, rng) for b in batches])
+    weights = *fresh[:-1], rng.uniform(-1, 1, (_GRADIENT_TRIALS, outputs, hidden))
     optical, exact = both_gradients(bench, weights, *stack(batches), training.logit_gain, rng)
     return cosines(optical[0], exact[0])

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
-from counterlight.bench.optics import CAMERAS, Edit
+from counterlight.bench.frames import Frames
+from counterlight.bench.optics import Edit
+from counterlight.bench.products import quiet_readings
 from counterlight.bench.setup import Setup
 from counterlight.results import labelled
 from counterlight.settings.loading import Experiment, load_settings
@@ -23,25 +25,14 @@ def refinement_errors(setup: Setup, refinement: int = 2) -> dict[str, float]:
     refined = Setup(
         setup.settings, edit=setup.plan.edit, refinement=refinement, calibration=setup.calibration
     )
-    inputs, hidden, outputs = setup.settings.network.layers
-
-    def readings(setup: Setup) -> list[np.ndarray]:
-        bench, rng = setup.bench().with_ideal_sensors(), np.random.default_rng(0)
-        frames = [
-            bench.measure(
-                (rng.uniform(-1, 1, (hidden, inputs)), rng.uniform(-1, 1, (outputs, hidden))),
-                rng.uniform(0, 1, (_VECTORS, inputs)),
-                rng.uniform(-1, 1, (_VECTORS, outputs)),
-                bench.silence(_VECTORS),
-            )
-            for _ in range(_MATRICES)
-        ]
-        return [np.array(values) for values in zip(*frames, strict=True)]
-
+    frames = Frames.random(
+        np.random.default_rng(0), setup.settings.network.layers, _MATRICES, _VECTORS
+    )
+    readings = (quiet_readings(each.bench(), frames) for each in (setup, refined))
     # A reading under a millionth of full scale is rounding, as when the probe is blocked.
     return {
         name: float(np.linalg.norm(coarse - fine) / max(np.linalg.norm(fine), 1e-3))
-        for name, coarse, fine in zip(CAMERAS, readings(setup), readings(refined), strict=True)
+        for name, coarse, fine in zip(setup.plan.layout.cameras, *readings, strict=True)
     }
 
 
@@ -53,15 +44,20 @@ def check(
 ) -> "xr.Dataset":
     """The plan's grids, the power at each plane, its memory and its error.
 
-    `result.error` is the largest relative change of a1, z2 or δ1 when every pitch is halved, the
+    `result.error` is the largest relative change of any camera when every pitch is halved, the
     cell's window is widened by half and its slices are doubled.
     """
     settings = load_settings(experiment, overrides)
+    if settings.network.kind != "dense":
+        from counterlight.studies.masks import check_masks
+
+        return check_masks(settings, edit)
     setup = Setup(settings, edit=edit)
     errors, budget, bench = refinement_errors(setup), power_budget(setup), setup.bench()
     planes, sampling = setup.plan.main.describe(), setup.plan.main.samplings[0]
     # Each slice keeps its saturation and its transmission for the opposed beam.
-    cell_values = 2 * sampling.slices * np.prod(sampling.grid.shape) * settings.training.batch_size
+    points = sum(each.slices * np.prod(each.grid.shape) for each in setup.plan.main.samplings)
+    cell_values = 2 * points * settings.training.batch_size
     variables = {
         "error": max(errors.values()),
         "camera_error": ("camera", list(errors.values())),
@@ -75,7 +71,7 @@ def check(
             {"units": "W"},
         ),
         "operator_bytes": sum(leaf.nbytes for leaf in jax.tree.leaves(bench)),
-        "batch_bytes": cell_values * bench.optics.signs.itemsize * bench.protocol.cell_passes,
+        "batch_bytes": cell_values * bench.dtype.itemsize * bench.protocol.cell_passes,
     }
     coords = {
         "camera": list(errors),

@@ -6,24 +6,30 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from counterlight.results import writing
+from counterlight.bench.layout import cameras
+from counterlight.results import settings_of, writing
 
 if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
-COLUMNS = ("x", "w1", "w2", "delta2", "a1", "z2", "delta1")
+
+
+def columns(depth: int) -> list[str]:
+    """What is displayed, and then what is read, on a bench of `depth` weight layers."""
+    return ["x", *(f"w{n + 1}" for n in range(depth)), f"delta{depth}", *cameras(depth)]
 
 
 def save_measurements(result: "xr.Dataset", path: str | Path, overwrite: bool = False) -> Path:
     """Write a characterisation's frames as CSV. `w1_2_3` is row 2, column 3 of W1, from 1."""
+    names = columns(len(settings_of(result).network.layers) - 1)
     header = [
         "_".join([name, *(str(place + 1) for place in index)])
-        for name in COLUMNS
+        for name in names
         for index in np.ndindex(result[name].shape[2:])
     ]
     values = np.concatenate(
-        [result[name].values.reshape(*result.x.shape[:2], -1) for name in COLUMNS], -1
+        [result[name].values.reshape(*result.x.shape[:2], -1) for name in names], -1
     )
     with (
         writing(path, overwrite) as temporary,

@@ -1,36 +1,38 @@
 """A power budget: watts at each plane with every input and weight at full scale."""
 
-import numpy as np
-
 from counterlight.bench.beams import Beams
+from counterlight.bench.frames import full_scale
+from counterlight.bench.layout import oriented
 from counterlight.bench.setup import Setup
+from counterlight.bench.trains import numbered
 
 
 def full_scale_beams(setup: Setup, cell: bool = True) -> Beams:
-    inputs, hidden, outputs = setup.settings.network.layers
-    weights = np.ones((hidden, inputs)), np.ones((outputs, hidden))
-    return Beams(setup, weights, np.ones(inputs), np.ones(outputs), cell)
+    return Beams(setup, *full_scale(setup.settings.network.layers), cell)
 
 
 def meters(setup: Setup) -> dict[str, tuple[float, float]]:
     """The height and width of a meter that catches the beam at each plane."""
-    s, layout = setup.settings, setup.plan.layout
-    cell = setup.plan.main.samplings[0].grid
-    slit, second = (
-        (cell.y.width, width + 2 * abs(mount.decentre))
-        for mount, width in ((s.slit, s.slit.width), (s.slit2, s.slit2.width or s.slit.width))
-    )
+    s, layout, plan = setup.settings, setup.plan.layout, setup.plan.main
     spread = s.iris1.width * s.optics.fan_focal_length / s.optics.imaging_focal_length
-    return {
-        "iris1": (s.iris1.width, s.iris1.width),
-        "focus": (cell.y.width, spread),
-        "slit": slit,
-        "cell_entrance": (cell.y.width, cell.x.width),
-        "cell": (cell.y.width, cell.x.width),
-        "slit2": second,
-        "iris2": (s.iris2.width, s.iris2.width),
-        "output": (spread, 2 * layout.output_camera.x.width),
-    }
+    first = s.slit.width + 2 * abs(s.slit.decentre)
+    second = (s.slit2.width or s.slit.width) + 2 * abs(s.slit2.decentre)
+    sizes = {"iris1": (s.iris1.width, s.iris1.width)}
+    for layer in range(1, layout.depth):
+        cell, gain = numbered("cell", layer), f"amplifier{layer}"
+        grid = plan.samplings[plan.place(cell)].grid
+        whole = grid.y.width, grid.x.width
+        along = oriented(layer, *whole)[0]
+        media = [f"{gain}_entrance"] if gain in setup.plan.train.planes else []
+        sizes |= {
+            numbered("focus", layer): oriented(layer, along, spread),
+            numbered("slit", 2 * layer - 1): oriented(layer, along, first),
+            **dict.fromkeys([*media, f"{cell}_entrance", cell], whole),
+            f"slit{2 * layer}": oriented(layer, along, second),
+            f"iris{layer + 1}": (s.iris2.width, s.iris2.width),
+        }
+    bins = oriented(layout.depth, layout.bins[-1].y, layout.bins[-1].x)[0]
+    return sizes | {"output": oriented(layout.depth, 2 * bins.width, spread)}
 
 
 def power_budget(setup: Setup) -> dict[str, dict[str, float]]:

@@ -79,7 +79,7 @@ def _windows(setup: Setup) -> dict[str, tuple[float, float]]:
         "cell": modes,
         "a1": modes,
         "products2": (height, 1.5 * layout.dmd2.x.width),
-        "z2": (6 * spot, 1.5 * layout.output_camera.x.width),
+        "z2": (6 * spot, 1.5 * layout.camera("z2").x.width),
     }
 
 

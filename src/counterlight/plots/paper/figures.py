@@ -54,13 +54,20 @@ def figures(
         )
     if not isinstance(seeds, int) or not 1 <= seeds <= _MOST_SEEDS:
         raise SettingsError(f"seeds = {seeds}: use a whole number from 1 to {_MOST_SEEDS}.")
+    settings.require_two_layers("figures")
     load_settings(settings, {"training.seed": settings.training.seed + seeds - 1})
     _refuse_to_overwrite(out, names, (".nc", *_PICTURES), overwrite)
 
+    from counterlight.learning.datasets import TASKS
     from counterlight.learning.run import resolved
     from counterlight.studies.paper.runs import Runs
 
     if set(names) - {"fig1", "fig2"}:
+        if settings.training.dataset not in TASKS:
+            raise SettingsError(
+                f"training.dataset = {settings.training.dataset}: the paper's figures are of its "
+                f"own tasks, so use {', '.join(TASKS)}."
+            )
         resolved(settings)  # Refuses a network that the tasks cannot train, before any work.
     runs, pictures = Runs(settings, seeds), []
     for name in _counted(names, progress):

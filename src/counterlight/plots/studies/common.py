@@ -98,6 +98,6 @@ def about_training(settings: Settings) -> str:
     training = settings.training
     return (
         f"Accuracy is the last validation on {training.dataset}, measured on the bench over "
-        f"{training.validation_points} points. The drive, {settings.laser.drive * 1e6:.3g} µW for "
+        f"the held-out points. The drive, {settings.laser.drive * 1e6:.3g} µW for "
         "z1 = 1, and the training's settings are the same at every point, and are not retuned."
     )

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from counterlight.bench.bench import precision_of
+from counterlight.bench.apparatus import precision_of
 from counterlight.bench.medium import peak_depth
 from counterlight.learning.comparison import cosines
-from counterlight.learning.datasets import TASKS
-from counterlight.learning.methods import InSilico, measure_activation
+from counterlight.learning.datasets import TASKS, VALIDATION_POINTS
+from counterlight.learning.methods import InSilico, measure_activations
 from counterlight.learning.run import Run, stream
 from counterlight.learning.steps import infer
 from counterlight.optics.arrays import cast, stack
@@ -71,7 +71,10 @@ def gap(runs: Runs) -> xr.Dataset:
 
     def ablation(remedy: str) -> xr.Dataset:
         baseline = "whole mode" if remedy in ("whole mode", "all") else "paper"
-        other, points = runs, _TEST_SETS * runs.settings.training.validation_points
+        other, points = (
+            runs,
+            _TEST_SETS * (runs.settings.training.validation_points or VALIDATION_POINTS),
+        )
         if (settings := runs.settings.with_values(changes[remedy])) != runs.settings:
             # Only the last weights matter, so the validation after each epoch is cut to a point.
             brief = settings.with_values({"training.validation_points": 1})
@@ -92,7 +95,7 @@ def _in_silico(runs: Runs, baseline: str, task: str, seed: int) -> Trained:
     fields: dict[str, Any] = {"true_slope": True} if baseline == "true slope" else {}
     if baseline == "whole mode":
         rng = stream(runs.settings.with_values({"training.seed": seed}), "method")
-        fields["activation"] = measure_activation(runs.bench, rng, whole_mode=True)
+        fields["curves"] = measure_activations(runs.bench, rng, whole_mode=True)
     return runs.train(task, "in-silico", seed, **fields)
 
 
@@ -108,7 +111,7 @@ def _transfer(trained: Trained, points: int) -> xr.Dataset:
     test, bench = Run(run.settings.with_values(chosen), run.bench), run.bench
     weights, (inputs, labels) = (result.w1.values, result.w2.values), test.validation
     with precision_of(bench):
-        frames = cast(stack([(bench, weights, *test.frames(inputs))]), bench.optics.signs.dtype)
+        frames = cast(stack([(bench, weights, *test.frames(inputs))]), bench.dtype)
         measured = np.asarray(infer(*frames)).reshape(-1, 2)[:points]
     expected = run.method.forward(weights, inputs)[1]
     return xr.Dataset(

@@ -6,9 +6,10 @@ import jax
 import numpy as np
 import xarray as xr
 
+from counterlight.bench.apparatus import Weights
 from counterlight.learning.comparison import both_gradients, cosines
 from counterlight.learning.datasets import TASKS
-from counterlight.learning.methods import METHODS, Batch, Hybrid, Modelled, Weights
+from counterlight.learning.methods import METHODS, Batch, Hybrid, Modelled
 from counterlight.learning.run import stream
 from counterlight.studies.paper.runs import Runs, Trained, tabulate
 
@@ -23,7 +24,7 @@ def fig3(runs: Runs) -> xr.Dataset:
     def steps(seed: int) -> xr.Dataset:
         fitted = runs.train(task, "in-silico", seed).run.method
         assert isinstance(fitted, Modelled)
-        return _steps(runs.train(task, "optical", seed), Hybrid(fitted.activation))
+        return _steps(runs.train(task, "optical", seed), Hybrid(fitted.curves))
 
     def regions(gradient: str, task: str) -> xr.Dataset:
         return runs.train(task, gradient, seed).result[["map_z2"]].isel(map_epoch=-1, drop=True)
@@ -88,7 +89,7 @@ def _steps(trained: Trained, digital: Hybrid) -> xr.Dataset:
 
     def gradient(weights: Weights, batch: Batch, z2: np.ndarray) -> np.ndarray:
         unused = np.zeros((len(z2), len(weights[0])))  # a1 enters only W2's gradient.
-        return digital.backpropagate(weights, batch, unused, z2)[0]
+        return digital.backpropagate(weights, batch, [unused], z2)[0]
 
     def class_means(values: np.ndarray) -> tuple:
         counts = targets.sum(axis=1)[..., None]

@@ -6,12 +6,13 @@ from contextlib import suppress
 import numpy as np
 import xarray as xr
 
+from counterlight.bench.frames import Frames
 from counterlight.bench.medium import peak_depth
+from counterlight.bench.products import quiet_readings, relative_error
 from counterlight.bench.setup import Setup
 from counterlight.errors import SettingsError
 from counterlight.learning.run import resolved
 from counterlight.settings.model import Settings
-from counterlight.studies.ready.frames import quiet_readings, relative_error
 from counterlight.studies.ready.request import DEPTH, TEMPERATURE, WIDTH, Request
 from counterlight.studies.ready.running import Work
 
@@ -65,7 +66,7 @@ def response(settings: Settings) -> xr.Dataset:
     levels = np.arange(0, top + 1, -(-top // _STEPS)) / mirrors
     first = np.zeros((hidden, inputs))
     first[middle] = 1
-    frames = (
+    frames = Frames(
         (first, np.ones((outputs, hidden))),
         np.outer(levels, np.ones(inputs)),
         np.ones((len(levels), outputs)),

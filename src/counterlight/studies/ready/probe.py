@@ -6,11 +6,10 @@ import numpy as np
 import xarray as xr
 
 from counterlight.bench.bench import Bench
-from counterlight.bench.products import random_products
+from counterlight.bench.products import random_products, relative_error
 from counterlight.bench.setup import Setup
 from counterlight.learning.run import stream
 from counterlight.settings.model import Settings
-from counterlight.studies.ready.frames import relative_error
 from counterlight.studies.ready.request import POWER
 from counterlight.studies.ready.running import Work
 from counterlight.studies.sweeps.points import SEED
@@ -38,7 +37,9 @@ def probe_errors(bench: Bench, settings: Settings) -> tuple[float, float, float]
     """
     faint = replace(bench, protocol=bench.protocol._replace(iterations=0))
     noisy, quiet, weak = (
-        random_products(each, stream(settings, "products"), matrices=20, noisy=noisy).delta1
+        random_products(each, stream(settings, "products"), matrices=20, noisy=noisy).readings[
+            "delta1"
+        ]
         for each, noisy in ((bench, True), (bench, False), (faint, False))
     )
     noise, saturation, total = (

@@ -129,6 +129,7 @@ def _usual_values(name: str, settings: Settings) -> dict[str, list[Any]]:
     def about(key: str, *factors: float) -> list[str]:
         return [f"{settings[key] * factor:.12g} m" for factor in factors]
 
+    settings.require_two_layers(f"the {name} study")
     inputs, hidden, outputs = settings.network.layers
     rows = settings.hologram
     counts = [round(hidden * factor) for factor in (0.6, 1, 1.4, 1.8, 2.4, 3, 3.6, 4.4)]

@@ -3,12 +3,12 @@
 import numpy as np
 import xarray as xr
 
-from counterlight.bench.products import signal_to_noise
+from counterlight.bench.frames import Frames
+from counterlight.bench.products import quiet_readings, signal_to_noise
 from counterlight.bench.setup import Setup
 from counterlight.errors import SamplingError
 from counterlight.learning.run import resolved
 from counterlight.settings.model import Settings
-from counterlight.studies.ready.frames import quiet_readings, random_frames
 from counterlight.studies.ready.request import WIDTH
 from counterlight.studies.ready.running import Work
 
@@ -31,9 +31,8 @@ def _without_noise(settings: Settings) -> tuple[float, float]:
         setup = Setup(settings)
     except SamplingError:  # The sweeps have recorded why.
         return np.nan, np.nan
-    frames, dmd = random_frames(settings.network.layers, 30, 5), setup.plan.layout.dmd1
-    (first, _), inputs, _ = frames
-    z1 = (first * inputs[..., None, :]).sum(axis=-1)
+    frames = Frames.random(np.random.default_rng(0), settings.network.layers, 30, 5)
+    dmd = setup.plan.layout.dmd1
     a1 = quiet_readings(setup.bench(cell=False), frames)[0]
     laser = setup.calibration.pump_amplitude**2 * dmd.y.width * dmd.x.width
-    return signal_to_noise(z1, a1), laser
+    return signal_to_noise(frames.ideal["a1"], a1), laser

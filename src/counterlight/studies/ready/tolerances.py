@@ -8,13 +8,15 @@ import jax
 import numpy as np
 import xarray as xr
 
-from counterlight.bench.bench import Bench, Protocol, precision_of
-from counterlight.bench.optics import CAMERAS
+from counterlight.bench.apparatus import precision_of
+from counterlight.bench.bench import Bench, Protocol
+from counterlight.bench.frames import Frames
+from counterlight.bench.layout import cameras
+from counterlight.bench.products import quiet_readings, relative_error
 from counterlight.bench.setup import Setup
 from counterlight.errors import SamplingError
 from counterlight.optics.arrays import Values
 from counterlight.settings.model import Settings
-from counterlight.studies.ready.frames import quiet_readings, random_frames, relative_error
 from counterlight.zernike import NAMES
 
 MODES = tuple(name for name in NAMES if name != "piston")
@@ -32,7 +34,9 @@ class Tolerancer:
         # Plates need large grids, and a tolerance is wanted to a few per cent only.
         coarser = min(4 * settings.sampling.tolerance, 0.1)
         self.settings, self.limit = settings.with_values({"sampling.tolerance": coarser}), limit
-        self.frames = random_frames(settings.network.layers, _MATRICES, _VECTORS)
+        self.frames = Frames.random(
+            np.random.default_rng(0), settings.network.layers, _MATRICES, _VECTORS
+        )
         setup = Setup(self.settings)
         self.calibration, self.nominal = setup.calibration, self.read(setup.bench())
 
@@ -88,9 +92,9 @@ class Tolerancer:
             "second_order": (("mode", "camera"), np.sqrt(square), {"units": "1/wave^2"}),
             "tolerance": ("mode", tolerance, {"units": "wave"}),
             "order": ("mode", 1 + curved),
-            "limiting_camera": ("mode", np.array(CAMERAS, object)[worst]),
+            "limiting_camera": ("mode", np.array(list(cameras(2)), object)[worst]),
         }
-        return xr.Dataset(variables, {"mode": list(MODES), "camera": list(CAMERAS)})
+        return xr.Dataset(variables, {"mode": list(MODES), "camera": list(cameras(2))})
 
     def monte_carlo(self, plane: str, tolerance: np.ndarray, draws: int) -> xr.Dataset:
         """Propagate random mixtures of all modes with Σ (c / tolerance)² = 1, with no series.

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
-from counterlight.bench.bench import Bench, precision_of
+from counterlight.bench.apparatus import Apparatus, precision_of
+from counterlight.bench.kinds import set_up
 from counterlight.bench.medium import peak_depth
-from counterlight.bench.setup import Setup
+from counterlight.bench.setup import Setup, require_dense
 from counterlight.learning import training
+from counterlight.learning.history import weights_of
 from counterlight.learning.run import Run, resolved
 from counterlight.studies import characterisation
 from counterlight.studies.sweeps.outcomes import Outcome, Variables
@@ -42,6 +44,8 @@ def check_points(points: Iterable[Point], measure: str) -> None:
         peak_depth(settings := point.settings)
         if measure == "train":
             resolved(settings)
+        else:
+            require_dense(settings)
 
 
 def on_accelerator() -> bool:
@@ -54,7 +58,7 @@ def measure_points(points: Iterable[Point], measure: str, batch: int | None = No
     for _, neighbours in groupby(points, lambda point: point.bench):
         sharing = list(neighbours)
         try:
-            setup = Setup(sharing[0].settings)
+            setup = set_up(sharing[0].settings)
             bench = setup.bench()
         except Exception as problem:
             yield from ((point, Outcome.failure(problem)) for point in sharing)
@@ -150,18 +154,15 @@ def _train(batch: list[tuple[Point, Run]]) -> Finished:
         if not np.isfinite(summary["loss"]):
             yield point, Outcome({}, "Training diverged: the loss is not finite.")
             continue
-        details = {
-            "accuracy_by_epoch": result.accuracy,
-            "w1": result.w1,
-            "w2": result.w2,
-            "first_gradient1": result.step_gradient1[0],
-            "first_gradient2": result.step_gradient2[0],
-        }
+        details = {"accuracy_by_epoch": result.accuracy}
+        for layer in range(1, len(weights_of(result)) + 1):
+            details[f"w{layer}"] = result[f"w{layer}"]
+            details[f"first_gradient{layer}"] = result[f"step_gradient{layer}"][0]
         arrays = {k: (v.dims, np.array(v, float), {"detail": "yes"}) for k, v in details.items()}
         yield point, Outcome(_variables(summary, result, seconds) | arrays)
 
 
-def _characterize(point: Point, setup: Setup, bench: Bench) -> Outcome:
+def _characterize(point: Point, setup: Setup, bench: Apparatus) -> Outcome:
     settings, (leaves, structure) = point.settings, jax.tree.flatten(bench)
     _make_room((structure, tuple(map(np.shape, leaves)), settings.training.batch_size))
     started = time.perf_counter()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import counterlight
 from counterlight.errors import SettingsError
-from counterlight.results import versions
+from counterlight.results import file_hashes, versions
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.model import Settings
 from counterlight.studies.sweeps.values import limit_points, new_key, read_values
@@ -90,8 +90,9 @@ class SweepGrid:
                     )
             everything = dict(settings.items())
             changes = {key: value for key, value in everything.items() if usual[key] != value}
+            inputs = measure, file_hashes(settings)
             self.points += [
-                Point(base, changes | {SEED: seed}, _digest([everything | {SEED: seed}, measure]))
+                Point(base, changes | {SEED: seed}, _digest([everything | {SEED: seed}, inputs]))
                 for seed in self.seeds
             ]
 

@@ -1,0 +1,76 @@
+"""What the trainer needs of any optical network: a train, and a way to read its gradient."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from counterlight.optics.arrays import Values
+
+Weights = tuple[Values, ...]
+Fill = Callable[..., Values]
+"""Called with a shape and a `dtype`, as `numpy.zeros` is."""
+
+
+class Apparatus(eqx.Module):
+    """A pytree whose methods work in NumPy, and under `jit`, `vmap` and `grad`."""
+
+    @property
+    @abstractmethod
+    def layers(self) -> tuple[int, ...]:
+        """As `network.layers`: it starts with the inputs and ends with the outputs."""
+
+    @property
+    @abstractmethod
+    def axes(self) -> tuple[dict[str, int], ...]:
+        """For each array of weights, the name and size of each axis."""
+
+    @property
+    @abstractmethod
+    def dtype(self) -> np.dtype:
+        """The fields' precision."""
+
+    @property
+    @abstractmethod
+    def exposures(self) -> int:
+        """The optical measurements behind one sample's gradient."""
+
+    @abstractmethod
+    def noise(self, fill: Fill, frames: int, batches: tuple[int, ...] = ()) -> Any:
+        """The standard normal numbers behind each batch of frames."""
+
+    def silence(self, frames: int) -> Any:
+        return self.noise(np.zeros, frames)
+
+    @abstractmethod
+    def with_ideal_sensors(self) -> Self:
+        """With `silence`, this leaves no noise at all: not even the converters' rounding."""
+
+    @abstractmethod
+    def first_weights(self, inputs: np.ndarray, spread: float, rng: np.random.Generator) -> Weights:
+        """Weights to start training on `inputs` from. `spread` is `training.initial_spread`."""
+
+    def confined(self, weights: Weights) -> Weights:
+        """The nearest weights that the modulators can show."""
+        return tuple(jnp.clip(each, -1, 1) for each in weights)
+
+    @abstractmethod
+    def showing(self, weights: Sequence[Values], noise: Any) -> Self:
+        """Put the weights on the modulators."""
+
+    @abstractmethod
+    def forward(self, inputs: Values, noise: Any) -> Any:
+        """Expose the pump, for inputs (frames, inputs) from 0 to 1. The result has `outputs`."""
+
+    @abstractmethod
+    def gradients(self, errors: Values, forward: Any, noise: Any) -> Weights:
+        """Launch the probe, and read the gradient of Σ errors · outputs, summed over frames."""
+
+
+def precision_of(bench: Apparatus) -> Any:
+    """A context in which JAX keeps the bench's own precision."""
+    return jax.enable_x64(bench.dtype == np.complex128)

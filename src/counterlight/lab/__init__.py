@@ -1,0 +1,1 @@
+"""Files from and for a real laboratory."""

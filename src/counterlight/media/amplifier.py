@@ -1,0 +1,109 @@
+"""Saturable gain, with the spontaneous emission that comes with it."""
+
+from dataclasses import replace
+from math import ceil, sqrt
+from typing import Any, ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from counterlight.media.cell import SlicedCell
+from counterlight.media.lines import Homogeneous, Line
+from counterlight.media.slices import Slices
+from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
+from counterlight.optics.element import Crossing, Element, Reach, Sampling, Slab
+from counterlight.optics.grid import Direction
+from counterlight.optics.rays import Rays
+
+PLANCK_TIMES_C = 1.98644586e-25
+
+
+class Amplifier(Slab):
+    """A sliced gain medium: dI/dz = (g₀ / length) I / (1 + I/Iₛ), where g₀ is `gain`.
+
+    It adds `emission` · hν · `bandwidth` · (G − 1) watts of Gaussian noise to each spatial mode,
+    both ways, where G is the saturated power gain there. The noise is drawn only once the bound
+    train is `seeded`. `planned_saturation` is the I/Iₛ of any absorber that the light goes on to.
+    """
+
+    nonlinear: ClassVar[bool] = True
+
+    gain: Scalar
+    length: Scalar
+    saturation_irradiance: Scalar
+    emission: Scalar = eqx.field(default=1.0, kw_only=True)
+    bandwidth: Scalar = eqx.field(default=1e4, kw_only=True)
+    planned_saturation: float | None = eqx.field(default=None, kw_only=True, static=True)
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.travel(self.length)
+
+    def inset(self, sampling: Sampling) -> tuple[Element, ...]:
+        return self._medium().inset(sampling)
+
+    def fringes(self, tolerance: float) -> float:
+        if self.planned_saturation is None:
+            return super().fringes(tolerance)
+        return replace(self._medium(), optical_depth=np.inf).fringes(tolerance)
+
+    def sampling(
+        self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
+    ) -> Sampling:
+        return self._medium().sampling(reach, wavelength, tolerance, refinement)
+
+    def bind(self, sampling: Sampling, wavelength: float) -> Crossing:
+        # Each sample of the grid is one spatial mode.
+        mode = self.emission * PLANCK_TIMES_C / wavelength * self.bandwidth
+        return _Emitting(
+            self._medium().bind(sampling, wavelength), mode / sampling.grid.sample_area
+        )
+
+    def _medium(self) -> "_Inverted":
+        return _Inverted(
+            -self.gain,
+            self.length,
+            saturation_irradiance=self.saturation_irradiance,
+            planned_saturation=self.planned_saturation or 0.0,
+        )
+
+
+class _Inverted(SlicedCell):
+    """Gain is a negative optical depth. It saturates gently, so it needs fewer samples."""
+
+    oversampling: ClassVar[float] = 1.0
+
+    line: Line = eqx.field(default_factory=Homogeneous, kw_only=True)
+
+    def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
+        return refinement * max(2, ceil(0.03 * abs(self.optical_depth) / sqrt(tolerance)))
+
+
+class _Emitting(Crossing):
+    slices: Slices
+    irradiance: Scalar  # Of the noise, for G − 1 = 1.
+    seed: Scalar = 0.0
+
+    def seeded(self, seed: Scalar) -> Crossing:
+        return replace(self, seed=seed)
+
+    def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
+        values, state = self.slices.cross(values, opposed, reverse)
+        return self._emitted(values, state, reverse), state
+
+    def probe(self, values: Values, state: Any) -> Values:
+        return self._emitted(self.slices.probe(values, state), state, True)
+
+    def _emitted(self, values: Values, state: Any, reverse: bool) -> Values:
+        """Add every slice's emission, as amplified by the slices after it, at the last face."""
+        if namespace(self.seed) is np and not self.seed:
+            return values
+        gain = jnp.exp(-self.slices.depth * self.slices.count)
+        if state is not None:
+            gain = squared_modulus(state.transmission).prod(axis=0).swapaxes(-1, -2)
+        bits = jax.lax.bitcast_convert_type(jnp.asarray(self.seed, np.float32), np.uint32)
+        key = jax.random.fold_in(jax.random.key(bits), reverse)
+        normal = jax.random.normal(key, (2, *values.shape), values.real.dtype)
+        size = jnp.sqrt(self.irradiance * jnp.maximum(gain - 1, 0) / 2) * (self.seed != 0)
+        return values + jax.lax.stop_gradient(size) * (normal[0] + 1j * normal[1])
