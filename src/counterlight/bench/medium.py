@@ -40,11 +40,10 @@ def _drive_saturation(settings: Settings) -> float:
     height = hologram.row_height * hologram.pitch * optics.fan_magnification
     blur = settings.laser.wavelength * optics.relay_focal_length / optics.relay_aperture
     area = max(height, blur) * max(settings.slit.width, blur)
-    return (
-        max(peak_sum(settings.network.layers[0]) / 3, 1) ** 2
-        * settings.laser.drive
-        / (area * settings.cell.saturation_irradiance)
-    )
+    # A few inputs may all pull one way. The powers of many add up as independent values' do.
+    more = max(settings.network.layers[0] / 3, 1)
+    brighter = max(more, min(more, 3) ** 2)
+    return brighter * settings.laser.drive / (area * settings.cell.saturation_irradiance)
 
 
 def rubidium_cell(

@@ -33,9 +33,10 @@ class Glow(eqx.Module):
     slab: int = eqx.field(static=True)
     layer: int = eqx.field(static=True)
 
-    def __call__(self, pump: Passage) -> Values:
-        absorbed = pump.states[self.slab].absorbed.sum(axis=0)
-        axes = "...xy" if self.layer % 2 else "...yx"
+    def __call__(self, train: BoundTrain, pump: Passage) -> Values:
+        cell: Any = train.slabs[self.slab]
+        absorbed = cell.upright(pump.states[self.slab].absorbed.sum(axis=0))
+        axes = "...yx" if self.layer % 2 else "...xy"
         return contract(axes + ",ny,x->...n", absorbed, self.along, self.across)
 
 
@@ -89,7 +90,7 @@ class BenchOptics(eqx.Module):
 
     def fluorescence(self, name: str, pump: Passage) -> Values:
         """The watts of the nearest cell's glow in each of a probe camera's bins."""
-        return self.glows[name](pump) if name in self.glows else 0.0
+        return self.glows[name](self.train, pump) if name in self.glows else 0.0
 
 
 def on_panel(matrix: Values, layer: int) -> Values:

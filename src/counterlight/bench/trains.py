@@ -96,8 +96,9 @@ class Trains:
             self._camera(f"delta{layer}"),
             Plane(name=numbered("focus", layer)),
             self._slit(numbered("slit", 2 * layer - 1), s.slit, s.slit.width, layer),
+            *self._gain(layer),
             Train(self._relay(f"relay{2 * layer - 1}", s.relay1)),
-            self._media(layer),
+            self._cell(layer),
             Train(self._relay(f"relay{2 * layer}", s.relay2)[::-1]),
             self._slit(f"slit{2 * layer}", s.slit2, second, layer),
             self._camera(f"a{layer}"),
@@ -149,26 +150,35 @@ class Trains:
         pupil = [*plates(mount, size, size), _square(optics.relay_aperture, name)]
         return [fourier_lens(focal_length), Train(pupil), Train(near)]
 
-    def _media(self, layer: int) -> Train:
+    def _cell(self, layer: int) -> Train:
         """The cell, with its middle on the slits' image and any aberration on its first window."""
         name = numbered("cell", layer)
         cell = rubidium_cell(self.settings, self.nominal, name)
         back = FreeSpace(-cell.length / 2 if isinstance(cell, SlicedCell) else 0.0)
-        gain: list[Element] = []
-        if layer > 1 and self.settings.amplifier.gain is not None:
-            medium = amplifier(self.settings, self.nominal, f"amplifier{layer}")
-            gain = [FreeSpace(-medium.length), Plane(name=f"{medium.name}_entrance"), medium]
         window = *plates(self.settings.cell, *self._modes(layer)), Plane(name=f"{name}_entrance")
-        return Train([back, *gain, *window, cell, back])
+        return Train([back, *window, cell, back])
+
+    def _gain(self, layer: int) -> list[Element]:
+        """An amplifier on the slit's image, and one more slit that cuts its stray emission."""
+        if layer == 1 or self.settings.amplifier.gain is None:
+            return []
+        medium = amplifier(self.settings, self.nominal, name := f"amplifier{layer}")
+        back = FreeSpace(-medium.length / 2)
+        return [
+            self._imager(f"{name} in"),
+            Train([back, Plane(name=f"{name}_entrance"), medium, back]),
+            self._imager(f"{name} out"),
+            Slit(self.settings.slit.width, summed_axis(layer), name=f"{name}_slit"),
+        ]
+
+    def _imager(self, name: str) -> Train:
+        focal_length = self.settings.optics.relay_focal_length
+        return relay(focal_length, focal_length, _square(self.settings.optics.relay_aperture, name))
 
     def _camera(self, name: str) -> BeamSplitter:
-        optics = self.settings.optics
-        arm = relay(
-            optics.relay_focal_length,
-            optics.relay_focal_length,
-            _square(optics.relay_aperture, f"{name} lens"),
+        return BeamSplitter(
+            self.settings.camera.reflectance, self._imager(f"{name} lens"), name=name
         )
-        return BeamSplitter(self.settings.camera.reflectance, arm, name=name)
 
     def _probe_arm(self) -> Train:
         """The optics that bring the probe to the output, in the order opposite to its travel."""

@@ -19,6 +19,9 @@ from counterlight.optics.grid import MAX_SAMPLES, Direction
 Points = tuple[Values, Values]
 """Positions and their quadrature weights."""
 
+_LONG = 1000
+"""Past so many points, multiplying a chain out takes longer than it can save."""
+
 
 class Joint(NamedTuple):
     """Screens that couple the axes, and the points at which one axis meets them."""
@@ -157,7 +160,7 @@ class AxisChains:
         if opens and not closes:
             worthwhile = 2 * sizes[cut] <= sizes[-1]
         if closes and not opens:
-            worthwhile = 2 * sizes[cut] <= sizes[0]
+            worthwhile = (1.2 if sizes[0] > _LONG else 2) * sizes[cut] <= sizes[0]
         if worthwhile or (opens and closes):
             return before, after
         whole = _product([m for m in (before, after) if m is not None], from_end=False)
@@ -218,10 +221,18 @@ def _contracted(
     factors = modulator.factors(
         direction, np.arange(count) // joint.waypoint.count, joint.positions
     )
-    shape = len(out), into.shape[1]
-    if factors.shape[1] * min(shape) * max(count, len(factors) * max(shape)) > MAX_SAMPLES:
+    if factors.shape[0] * factors.shape[1] * len(out) * into.shape[1] > MAX_SAMPLES:
         raise SamplingError(
-            f"{modulator.label} couples {shape[1]} points to {shape[0]} along {direction}, which "
-            "is too many to contract. Put a relay with a smaller stop before or after it."
+            f"{modulator.label} couples {into.shape[1]} points to {len(out)} along {direction}, "
+            "which is too many to contract. Put a relay with a smaller stop before or after it."
         )
-    return stack([contract("pn,in,nq->ipq", out, term, into) for term in factors])
+    if namespace(factors) is not np:
+        return contract("pn,min,nq->mipq", out, factors, into)
+
+    def block(terms: np.ndarray) -> Values:
+        lit = np.flatnonzero(terms.any(axis=0))
+        return contract("pn,mn,nq->mpq", out[:, lit], terms[:, lit], into[lit])
+
+    # Each factor is zero outside its own block, which saves all but a sliver of the work.
+    blocks = [block(terms) for terms in factors.swapaxes(0, 1)]
+    return namespace(blocks).stack(blocks, axis=1)

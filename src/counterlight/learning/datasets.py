@@ -7,11 +7,8 @@ import numpy as np
 
 from counterlight.data.splitting import scaled, split
 from counterlight.errors import SettingsError
-from counterlight.settings.data import data_source
+from counterlight.settings.data import TRAINING_POINTS, VALIDATION_POINTS, data_source
 from counterlight.settings.model import Settings
-
-TRAINING_POINTS = 400
-VALIDATION_POINTS = 200
 
 
 class Examples(NamedTuple):

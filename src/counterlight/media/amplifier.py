@@ -101,7 +101,7 @@ class _Emitting(Crossing):
             return values
         gain = jnp.exp(-self.slices.depth * self.slices.count)
         if state is not None:
-            gain = squared_modulus(state.transmission).prod(axis=0).swapaxes(-1, -2)
+            gain = self.slices.upright(squared_modulus(state.transmission).prod(axis=0))
         bits = jax.lax.bitcast_convert_type(jnp.asarray(self.seed, np.float32), np.uint32)
         key = jax.random.fold_in(jax.random.key(bits), reverse)
         normal = jax.random.normal(key, (2, *values.shape), values.real.dtype)

@@ -78,6 +78,7 @@ class ThinCell(Slab):
             self.unabsorbed,
             self._diffraction(sampling, wavelength, sampling.slices - 1),
             sampling.slices,
+            _turned(sampling.grid),
         )
 
     def _difficulty(self, tolerance: float) -> float:
@@ -118,6 +119,10 @@ class SlicedCell(ThinCell):
         return _filter(sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2))
 
 
+def _turned(grid: Grid) -> bool:
+    return grid.x.size > 2 * grid.y.size
+
+
 def _wandering(transport: Scalar, frequency: np.ndarray) -> Values:
     """The blur of Maxwellian velocities, flown for exponentially distributed times."""
     times, weights = np.polynomial.laguerre.laggauss(32)
@@ -135,4 +140,4 @@ def _filter(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> Filter:
         kernel = matmul(waves, 2 * axis.pitch * weights * transfer(frequencies))
         return kernel[np.abs(lags[:, None] - lags)]
 
-    return Filter.of(matrix(grid.y), matrix(grid.x))
+    return Filter.of(*map(matrix, (grid.x, grid.y) if _turned(grid) else (grid.y, grid.x)))

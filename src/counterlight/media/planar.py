@@ -10,12 +10,12 @@ from counterlight.optics.arrays import Values, matmul, namespace
 
 
 def pack(values: Values) -> Values:
-    turned = values.swapaxes(-1, -2)
-    return namespace(values).stack([turned.real, turned.imag], axis=-2)
+    """From complex values indexed [..., x, y]."""
+    return namespace(values).stack([values.real, values.imag], axis=-2)
 
 
 def unpack(planar: Values) -> Values:
-    return (planar[..., 0, :] + 1j * planar[..., 1, :]).swapaxes(-1, -2)
+    return planar[..., 0, :] + 1j * planar[..., 1, :]
 
 
 def irradiance(planar: Values) -> Values:

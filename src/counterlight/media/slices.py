@@ -13,7 +13,7 @@ from counterlight.optics.element import Crossing
 
 
 class Imprint(NamedTuple):
-    """What a beam leaves in one slice, indexed [..., x, y]. A whole trip's start with the slice."""
+    """What a beam leaves in one slice. A trip's start with the slice; see `Slices.upright`."""
 
     saturation: Values
     transmission: Values  # The amplitude transmission for a weak beam going the other way.
@@ -21,7 +21,10 @@ class Imprint(NamedTuple):
 
 
 class Slices(Crossing):
-    """Slices of optical depth `depth` each. With no `diffraction`, one slice is Eq. 5."""
+    """Slices of optical depth `depth` each. With no `diffraction`, one slice is Eq. 5.
+
+    Arithmetic is quickest with the long axis last. That is y, unless the slices are `turned`.
+    """
 
     line: Line
     depth: Scalar
@@ -31,6 +34,11 @@ class Slices(Crossing):
     unabsorbed: Scalar | None
     bypass: planar.Filter | None
     count: int = eqx.field(static=True)
+    turned: bool = eqx.field(static=True)
+
+    def upright(self, imprinted: Values) -> Values:
+        """One of an imprint's arrays, indexed [..., y, x]."""
+        return imprinted if self.turned else imprinted.swapaxes(-1, -2)
 
     def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
         resonant = 1 - self.unabsorbed if reverse and self.unabsorbed is not None else 1
@@ -79,7 +87,7 @@ class Slices(Crossing):
         left: Any,
         reverse: bool,
     ) -> tuple[Values, Any]:
-        entering = field = planar.pack(values)
+        entering = field = planar.pack(self.upright(values))
         xp = namespace(self, values, left)
 
         def advance(field: Values, item: tuple[Values, Any]) -> tuple[Values, Any]:
@@ -93,4 +101,4 @@ class Slices(Crossing):
             # Only the cross term with its own share of the reference is read, so shares add.
             free = entering if self.bypass is None else self.bypass(entering)
             field = field + self.unabsorbed * (free - field)
-        return planar.unpack(field), imprints
+        return self.upright(planar.unpack(field)), imprints

@@ -1,5 +1,6 @@
 """The picture of one training run."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,16 +10,25 @@ from matplotlib.ticker import MaxNLocator
 
 from counterlight.plots.style import BLUE, GREY, styled
 from counterlight.results import settings_of
+from counterlight.settings.data import BUILT_IN
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _REGIONS = ("#DCD3F0", "#FDE3B8")
+_LABELLED_CLASSES = 16
 CLASSES = ((BLUE, "o"), ("#C77700", "^"))
 
 
 def task_title(task: str) -> str:
+    if task not in BUILT_IN:
+        return _literal(Path(task).name)
     return "XOR" if task == "xor" else task.capitalize()
+
+
+def _literal(text: str) -> str:
+    """A user's text, which matplotlib must not read as mathematics."""
+    return text.replace("$", r"\$")
 
 
 def draw_regions(axes: Axes, result: "xr.Dataset", z2: "xr.DataArray", size: float = 8) -> None:
@@ -40,15 +50,35 @@ def draw_regions(axes: Axes, result: "xr.Dataset", z2: "xr.DataArray", size: flo
     axes.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
 
 
+def draw_confusion(axes: Axes, result: "xr.Dataset") -> None:
+    """How many held-out examples of each class the bench put in each."""
+    names = [_literal(str(name)[:10]) for name in result.class_name.values]
+    counts = np.zeros((len(names), len(names)), int)
+    np.add.at(counts, (result.validation_labels.values, result.predictions.values), 1)
+    axes.imshow(counts, "Blues", vmin=0)
+    axes.set(xlabel="Class read", ylabel="True class", title="Held-out examples")
+    if len(names) > _LABELLED_CLASSES:
+        return
+    axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2))
+    axes.set_yticks(range(len(names)), names)
+    for row, column in zip(*counts.nonzero(), strict=True):
+        colour = "w" if counts[row, column] > counts.max() / 2 else "k"
+        axes.text(column, row, counts[row, column], ha="center", va="center", size=6, c=colour)
+
+
 @styled
 def plot_training(result: "xr.Dataset") -> Figure:
     training = settings_of(result).training
     figure = Figure(figsize=(9.6, 3.3))
     figure.subplots_adjust(0.06, 0.15, 0.985, 0.84, 0.3)
-    regions, accuracy, loss = figure.subplots(1, 3)
-    if "map_z2" in result:
-        draw_regions(regions, result, result.map_z2.isel(map_epoch=-1))
-        regions.set_title("Decisions measured on the bench")
+    decisions, accuracy, loss = figure.subplots(1, 3)
+    mapped = next((values for name, values in result.items() if str(name)[:4] == "map_"), None)
+    if mapped is not None and result.sizes["output"] == len(CLASSES):
+        draw_regions(decisions, result, mapped.isel(map_epoch=-1))
+        decisions.set_title("Decisions measured on the bench")
+    elif "predictions" in result:
+        draw_confusion(decisions, result)
+        figure.set_layout_engine("constrained")  # Slower, but class names need the room.
     accuracy.plot(result.epoch, 100 * result.accuracy, "o-", color=BLUE, markersize=3)
     accuracy.set(
         ylabel="Validation accuracy (%)", ylim=(min(45, 100 * result.accuracy.min() - 3), 102)

@@ -20,7 +20,11 @@ from counterlight.data.source import Source
 from counterlight.errors import SettingsError
 from counterlight.settings.section import ASSUMED, Section, setting
 
-BUILT_IN = ("rings", "xor", "arches", DIGITS)
+GENERATED = ("rings", "xor", "arches")
+BUILT_IN = (*GENERATED, DIGITS)
+
+TRAINING_POINTS, VALIDATION_POINTS = 400, 200
+"""How many examples the paper generates."""
 
 
 class Data(Section):

@@ -12,7 +12,6 @@ LAYERS = "network.layers"
 
 _LEAST_COLUMN_PERIODS, _LEAST_ROW_PERIODS, _LEAST_MIRRORS = 3, 4, 15
 _ROW_SPACING = 1.5  # In row heights, as in the paper's layout.
-_MODE_HEIGHT = 120e-6
 _SLIT = 0.3  # In λf/D.
 _PUPIL_FRINGES = 3
 
@@ -93,10 +92,6 @@ RULES = {
     "hologram.row_spacing": Rule(
         lambda s: round(_ROW_SPACING * s.hologram.row_height), "one and a half row heights"
     ),
-    "optics.fan_magnification": Rule(
-        lambda s: _MODE_HEIGHT / (s.hologram.row_height * s.hologram.pitch),
-        "gives the paper's 120 µm modes",
-    ),
     "dmd.pupil": Rule(
         lambda s: max(_resolving(s, s.hologram.column_pixels(s.dmd), _PUPIL_FRINGES), 1.5e-3),
         "resolves a logical pixel",
@@ -104,10 +99,15 @@ RULES = {
     "iris1.width": Rule(_iris, "ends on a row's second null"),
     "iris2.width": Rule(_iris, "ends on a row's second null"),
     "slit.width": Rule(_slit, "0.3 λf/D, for the widest lit area D"),
+    "optics.fan_magnification": Rule(
+        lambda s: 2 * s.slit.width / (s.hologram.row_height * s.hologram.pitch),
+        "modes twice as high as wide, as the paper's are",
+    ),
     "optics.relay_aperture": Rule(_relay_aperture, "passes the slit's main lobe"),
     "amplifier.gain": Rule(_gain, "makes up the loss between two cells"),
     "laser.drive": Rule(
-        lambda s: 225e-6 / s.network.layers[0], "the paper preset's, shared among more inputs"
+        lambda s: 75e-6 * 3 / s.network.layers[0] * (s.slit.width / 60e-6) ** 2,
+        "saturates these modes, from these inputs, as the paper preset's drive does its own",
     ),
     "training.logit_gain": Rule(
         lambda s: 120 / s.network.layers[0] / 2 ** (len(s.network.layers) - 3),

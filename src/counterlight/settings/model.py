@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from counterlight.errors import SettingsError
 from counterlight.settings import schema
-from counterlight.settings.data import BUILT_IN, Data, data_files
+from counterlight.settings.data import BUILT_IN, GENERATED, TRAINING_POINTS, Data, data_files
 from counterlight.settings.masks import Convolutional, Diffractive, mask_rules
 from counterlight.settings.network import Amplifier, Network, Training
 from counterlight.settings.section import Section
@@ -130,7 +130,7 @@ class Settings(BaseModel):
             (inputs + outputs <= columns and max(hidden) <= rows, "network.layers",
              f"the devices hold {columns} inputs and outputs together, and {rows} hidden neurons. "
              "Use a smaller network, lower dmd.mirrors or hologram.row_spacing, or start from the "
-             "wide preset, which derives them"),
+             "wide preset, which derives them. data.side shrinks images"),
             (hologram.row_height <= hologram.row_spacing, "hologram.row_spacing",
              f"it must be at least hologram.row_height, {hologram.row_height}"),
             (self.camera.pixel * self.camera.binning <= spacing, "camera.binning",
@@ -139,10 +139,11 @@ class Settings(BaseModel):
 
     def _common_rules(self) -> Iterator[Rule]:
         training = self.training
-        points = training.training_points or (400 if training.dataset in BUILT_IN[:3] else 0)
+        drawn = training.dataset in GENERATED
+        points = training.training_points or drawn * TRAINING_POINTS
         samples = (training.epochs or 1) * points
         yield from (
-            (points % training.batch_size == 0, "training.batch_size",
+            (not drawn or points % training.batch_size == 0, "training.batch_size",
              f"it must divide training.training_points, {points}"),
             (samples <= min(MAX_SAMPLES, MAX_UPDATES * training.batch_size), "training.epochs",
              "a run is limited to a million updates and 20 million samples"),

@@ -26,7 +26,7 @@ class Training(Section):
     decay: float = setting(0.0, "", PAPER, "the share of the learning rate that is gone by the last step, along half a cosine", ge=0, le=1)
     optimiser: Literal["adam", "sgd", "rmsprop", "lion"] = setting("adam", "", PAPER, "adam, sgd, rmsprop or lion; Python takes any optax optimiser")
     batch_size: int = setting(20, "", PAPER, "samples for each update", ge=1, le=2000)
-    training_points: int | None = setting(None, "", PAPER, "a multiple of the batch size; by default 400, or all of a real data set", ge=1, le=1_000_000)
+    training_points: int | None = setting(None, "", PAPER, "by default, all of a real data set; or 400 drawn, which the batch size must divide", ge=1, le=1_000_000)
     validation_points: int | None = setting(None, "", PAPER, "measured after each epoch; by default 200, or all that is held out", ge=1, le=100_000)
     logit_gain: float = setting(40.0, "", TUNED, "multiplies the outputs before the softmax", gt=0, le=1000)
     initial_spread: float = setting(0.1, "", TUNED, "the standard deviation that the last layer starts with", gt=0, le=10)

@@ -26,6 +26,7 @@ _WIDE = {
     "hologram.period": (4, f"{_DEPARTURE}: small blocks need a finer grating"),
     "optics.fan_focal_length": ("2000 mm", f"{_DEPARTURE}: keeps the slit near 40 µm"),
     "cell.length": ("2 mm", f"{_DEPARTURE}: a hotter, shorter cell for the narrower modes"),
+    "camera.binning": (4, f"{_DEPARTURE}: half a slit, as in the paper preset"),
 }
 
 PRESETS: dict[str, dict[str, tuple[Any, str]]] = {

@@ -12,11 +12,12 @@ import xarray as xr
 from counterlight.bench.apparatus import precision_of
 from counterlight.bench.medium import peak_depth
 from counterlight.learning.comparison import cosines
-from counterlight.learning.datasets import TASKS, VALIDATION_POINTS
+from counterlight.learning.datasets import TASKS
 from counterlight.learning.methods import InSilico, measure_activations
 from counterlight.learning.run import Run, stream
 from counterlight.learning.steps import infer
 from counterlight.optics.arrays import cast, stack
+from counterlight.settings.data import VALIDATION_POINTS
 from counterlight.settings.loading import load_settings
 from counterlight.settings.model import Settings
 from counterlight.settings.presets import PRESETS
