@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 
-from counterlight.engine.operators import LinearMap
-from counterlight.optics.arrays import Scalar, Values
+from counterlight.engine.operators import LinearMap, Sandwich
+from counterlight.optics.arrays import Scalar, Values, contract
 from counterlight.optics.element import Crossing
 
 
@@ -51,6 +51,24 @@ class BoundTrain(eqx.Module):
             entering.insert(0, values)
             states.insert(0, state)
         return Passage(tuple(entering), tuple(states), self.links[0].backward(entering[0]))
+
+
+def overlaps(link: LinearMap, pump: Values, probe: Values, area: Scalar) -> dict[str, Values]:
+    """∫ E P Y[m, i] X[m, j] dA on each modulator of a link, by name, summed over the frames.
+
+    E and P are the pump and the probe that arrive at the modulator, from the values (frames, y, x)
+    with which they enter the link at its two ends. `area` is that of a sample at the probe's end.
+    """
+    arriving = [pump]
+    for step in link.steps[:-1]:
+        arriving.append(step.apply(arriving[-1], transposed=False))
+    found, probe = {}, probe * (link.forward_gain * area)
+    for step, pump in zip(link.steps[::-1], arriving[::-1], strict=False):
+        if isinstance(step, Sandwich):
+            operands = step.rows, step.columns, pump, probe
+            found[step.name] = contract("mipy,mjqx,fyx,fpq->mij", *operands)
+        probe = step.apply(probe, transposed=True)
+    return found
 
 
 class BoundTap(eqx.Module):

@@ -1,25 +1,141 @@
 """The settings of the networks whose weights are masks in a two-dimensional beam."""
 
 from collections.abc import Iterator
+from math import ceil, isqrt
 from typing import TYPE_CHECKING, Any
 
-from counterlight.settings.section import Section
+from counterlight.settings.section import ASSUMED, TUNED, Section, setting
 
 if TYPE_CHECKING:
-    from counterlight.settings.model import Settings
+    from counterlight.settings.model import Rule, Settings
+
+MAX_PIXELS, MAX_SPAN, MAX_CLASSES = 48, 96, 36
+"""Across a phase mask, across the feature maps, and in all."""
+
+_PITCH = {"ge": 20e-6, "le": 1e-3}
 
 
+# fmt: off
 class Diffractive(Section):
-    pass
+    masks: int = setting(3, "", ASSUMED, "phase masks, with a cell between each one and the next", ge=2, le=8)
+    pixels: int = setting(12, "", TUNED, "along each side of a mask", ge=4, le=MAX_PIXELS)
+    pitch: float = setting(104e-6, "um", "assumed: ten of the paper's SLM pixels", "of a mask's pixels", **_PITCH)
+    distance: float = setting(0.1, "mm", TUNED, "of free space after the input and after each mask", ge=1e-3, le=10)
 
 
 class Convolutional(Section):
-    pass
+    channels: int = setting(4, "", ASSUMED, "kernels, whose feature maps lie side by side", ge=1, le=64)
+    kernel: int = setting(3, "", ASSUMED, "pixels along each side of a kernel", ge=1, le=9)
+    pooling: int = setting(2, "", ASSUMED, "pixels along each side of a pooled one", ge=1, le=8)
+    pitch: float = setting(104e-6, "um", "assumed: ten of the paper's SLM pixels", "of the image's pixels", **_PITCH)
+# fmt: on
+
+    def tile(self, inputs: int) -> int:
+        """The pooled pixels along each side of one whole feature map."""
+        return ceil((picture_side(inputs) + self.kernel - 1) / self.pooling)
 
 
-MASK_PRESETS: dict[str, dict[str, tuple[Any, str]]] = {}
+def tiling(count: int) -> tuple[int, int]:
+    """The rows and columns of the squarest array that holds `count` things."""
+    columns = isqrt(count - 1) + 1
+    return ceil(count / columns), columns
 
 
-def mask_rules(settings: "Settings") -> Iterator[tuple[bool, str, str]]:
+def picture_side(inputs: int) -> int:
+    """The pixels across a square that holds the features, inside a border that shows the bias."""
+    return tiling(max(inputs - 1, 1))[1] + 2
+
+
+def _preset(kind: str, tuned: dict[str, Any]) -> dict[str, tuple[Any, str]]:
+    return {
+        "network.kind": (kind, "proposed in the paper's discussion, and laid out as assumed"),
+        "network.layers": ((65, 10), "the digits' 8 × 8 pixels, a bias and ten classes"),
+        "training.dataset": ("digits", "assumed, and a departure from the paper"),
+        **{key: (value, TUNED) for key, value in tuned.items()},
+    }
+
+
+MASK_PRESETS = {
+    "diffractive": _preset(
+        "diffractive",
+        {
+            "training.epochs": 12,
+            "training.learning_rate": 0.02,
+            "training.decay": 0.95,
+            "training.logit_gain": 1.0,
+            "laser.drive": "30 uW",
+        },
+    ),
+    "convolutional": _preset(
+        "convolutional",
+        {
+            "training.epochs": 12,
+            "training.learning_rate": 0.02,
+            "training.decay": 0.95,
+            "training.logit_gain": 1.0,
+            "laser.drive": "10 uW",
+        },
+    ),
+}
+
+_MODELLED = (
+    "network.kind", "network.layers", "training.", "data.", "laser.", "cell.", "sampling.",
+    "optics.imaging_focal_length", "probe.power", "probe.iterations", "probe.unabsorbed",
+    "probe.blocked",
+)  # fmt: skip
+_NOT_MODELLED = ("cell.fluorescence",)
+
+
+def mask_rules(settings: "Settings") -> Iterator["Rule"]:
     """What must hold, the key to blame, and the fix."""
-    yield from ()
+    kind, layers = settings.network.kind, settings.network.layers
+    yield (
+        len(layers) == 2,
+        "network.layers",
+        f"a {kind} network takes only its inputs and outputs here, as in "
+        f"{[layers[0], layers[-1]]}. Start from the {kind} preset, and shape it in [{kind}]",
+    )
+    yield layers[0] >= 2, "network.layers", "the inputs need a feature as well as the bias"
+    yield layers[-1] <= MAX_CLASSES, "network.layers", f"the detectors hold {MAX_CLASSES} classes"
+    yield from _unused(settings)
+    yield from _diffractive(settings) if kind == "diffractive" else _convolutional(settings)
+
+
+def _unused(settings: "Settings") -> Iterator["Rule"]:
+    kind = settings.network.kind
+    for key, value in settings.items():
+        if key in _NOT_MODELLED or not key.startswith((*_MODELLED, f"{kind}.")):
+            section, name, *mode = key.split(".")
+            usual = 0 if mode else type(getattr(settings, section)).model_fields[name].default
+            yield (
+                value == usual,
+                key,
+                f"a {kind} network does not model it. Leave it as the {kind} preset has it",
+            )
+
+
+def _diffractive(settings: "Settings") -> Iterator["Rule"]:
+    own, (inputs, outputs) = settings.diffractive, settings.network.layers
+    side = picture_side(inputs)
+    least = max(side, 2 * tiling(outputs)[1])
+    nearest = own.pixels * own.pitch**2 / settings.laser.wavelength / 16
+    yield from (
+        (side <= MAX_PIXELS, "network.layers",
+         f"the masks resolve at most {(MAX_PIXELS - 2) ** 2} features. Use fewer (data.side shrinks images)"),
+        (own.pixels >= least, "diffractive.pixels",
+         f"{inputs - 1} features and {outputs} detectors need at least {least}. Raise it, or use fewer features (data.side shrinks images)"),
+        (own.distance >= nearest, "diffractive.distance",
+         f"light would hardly spread to the next pixel. Use at least {ceil(nearest * 1e3)} mm, or a smaller diffractive.pitch"),
+    )  # fmt: skip
+
+
+def _convolutional(settings: "Settings") -> Iterator["Rule"]:
+    own, inputs = settings.convolutional, settings.network.layers[0]
+    fitting = (MAX_SPAN // (own.tile(inputs) * own.pooling)) ** 2
+    side = MAX_SPAN // own.pooling * own.pooling - own.kernel - 1
+    yield from (
+        (fitting > 0, "network.layers",
+         f"one feature map holds at most {side ** 2} features. Use fewer (data.side shrinks images)"),
+        (own.channels <= fitting, "convolutional.channels",
+         f"the cell holds {fitting} maps of {inputs - 1} features. Use fewer channels, or fewer features (data.side shrinks images)"),
+    )  # fmt: skip

@@ -1,0 +1,1 @@
+"""Networks whose weights are masks in a two-dimensional beam: diffractive and convolutional."""
