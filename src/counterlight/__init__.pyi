@@ -59,6 +59,7 @@ from .settings.loading import load_settings as load_settings
 from .settings.model import Settings as Settings
 from .studies.characterisation import characterize as characterize
 from .studies.checking import check as check
+from .studies.exporting import export as export
 from .studies.ready.running import load_study as load_study
 from .studies.ready.running import study as study
 from .studies.sweeps.running import sweep as sweep

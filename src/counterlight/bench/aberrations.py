@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from counterlight.engine.quadrature import gauss_points
+from counterlight.lab.measured import zernike_plate
 from counterlight.optics.arrays import Scalar
 from counterlight.optics.element import Element
 from counterlight.optics.plates import ZernikePlate
@@ -14,7 +15,8 @@ from counterlight.zernike import zernike, zernike_mode
 
 def plates(section: Any, height: float, width: float) -> tuple[Element, ...]:
     """The wavefront errors that a section of the settings puts on its lit rectangle."""
-    return lit_plate(section.aberration, height, width)
+    listed = (zernike_plate(section, height, width),) if getattr(section, "zernike", None) else ()
+    return *lit_plate(section.aberration, height, width), *listed
 
 
 def lit_plate(modes: Mapping[str, Scalar], height: float, width: float) -> tuple[Element, ...]:

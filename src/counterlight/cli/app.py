@@ -7,6 +7,7 @@ import sys
 from cyclopts import App
 
 from counterlight.cli import single
+from counterlight.cli.export import export
 from counterlight.cli.figures import figures
 from counterlight.cli.study import study
 from counterlight.cli.sweep import sweep
@@ -22,6 +23,7 @@ for command in (single.init, single.train, single.check, single.view, single.cha
 app.command(figures)
 app.command(sweep)
 app.command(study)
+app.command(export)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,9 +6,56 @@ import equinox as eqx
 import numpy as np
 
 from counterlight.engine.quadrature import gauss_points
-from counterlight.optics.arrays import Scalar, Values, contract, namespace, quantise
+from counterlight.optics.arrays import (
+    Scalar,
+    Values,
+    contract,
+    interpolate,
+    namespace,
+    quantise,
+    straight_through,
+)
 
 _SUBPIXELS = 5
+
+
+class Response(eqx.Module):
+    """A panel's measured phase, in `waves` above its least, for each of its grey `levels`.
+
+    If it is `inverted`, a wanted phase gets the level that comes nearest, and the levels are in
+    order of their phase. Otherwise one wave is spread evenly over all the levels.
+    """
+
+    levels: Values
+    waves: Values
+    inverted: bool = eqx.field(static=True)
+    falls: bool = eqx.field(static=True)
+
+    @classmethod
+    def measured(cls, levels: np.ndarray, waves: np.ndarray, inverted: bool = True) -> "Response":
+        """From levels in rising order, whose phase may rise or fall."""
+        falls = bool(waves[-1] < waves[0])
+        order = np.arange(len(waves))[:: -1 if falls else 1]
+        order = np.unique(waves, return_index=True)[1] if inverted else order
+        return cls(levels[order], waves[order] - waves.min(), inverted, falls)
+
+    def place(self, wanted: Values) -> Values:
+        """Where among the levels a wanted share of a wave lies, as a fractional index."""
+        last = len(self.waves) - 1
+        if not self.inverted:
+            return wanted * last
+        xp = namespace(self, wanted)
+        return xp.interp(self._reachable(wanted), self.waves, np.arange(last + 1, dtype=np.float32))
+
+    def shown(self, wanted: Values) -> Values:
+        """The waves shown for a wanted share of one. The gradient passes the rounding."""
+        waves = interpolate(self.waves, quantise(self.place(wanted), 1))
+        return straight_through(self._reachable(wanted), waves) if self.inverted else waves
+
+    def _reachable(self, wanted: Values) -> Values:
+        """A stroke of under one wave is centred on what is wanted, and cuts off both ends."""
+        xp, stroke = namespace(self, wanted), self.waves[-1]
+        return xp.clip(wanted - xp.maximum(1 - stroke, 0) / 2, 0, stroke)
 
 
 class LiquidCrystal(eqx.Module):
@@ -17,6 +64,7 @@ class LiquidCrystal(eqx.Module):
     A grey level g from 0 to 1 gives the phase 2π · stroke · (g + nonlinearity · g(1 − g)).
     `fringing`, in pixels, blurs that phase by exp(−|f · fringing|^2.3) along each axis. `fill` is
     the lit share of the area, and `reflection` the share of the power that is not modulated.
+    A measured `response` takes the place of the grey levels, the stroke and the nonlinearity.
     """
 
     grey_levels: int | None = eqx.field(static=True, default=None)
@@ -25,10 +73,20 @@ class LiquidCrystal(eqx.Module):
     fringing: Scalar | None = None
     fill: Scalar = 1.0
     reflection: Scalar = 0.0
+    response: Response | None = None
+
+    def levels(self, wanted: Values) -> np.ndarray:
+        """The grey level that the panel is sent for each wanted phase."""
+        if self.response is not None:
+            return self.response.levels[self.response.place(_share(wanted)).round().astype(int)]
+        assert self.grey_levels is not None
+        return (_share(wanted) * (self.grey_levels - 1)).round().astype(int)
 
     def phases(self, wanted: Values, flicker: Scalar = 0.0) -> Values:
         """The phases shown. `flicker` is the momentary relative change in the stroke."""
-        grey = (wanted / (2 * np.pi) + 0.5) % 1
+        grey = _share(wanted)
+        if self.response is not None:
+            return 2 * np.pi * ((1 + flicker) * self.response.shown(grey) - 0.5)
         if self.grey_levels is not None:
             grey = quantise(grey, 1 / (self.grey_levels - 1))
         curve = grey + self.nonlinearity * grey * (1 - grey)
@@ -57,6 +115,11 @@ class LiquidCrystal(eqx.Module):
         """How much of a neighbour's phase is seen `distance` pixels from its edge."""
         # Copies, because JAX remembers the precision in which it first saw an array.
         return namespace(self).interp(distance / self.fringing, *map(np.copy, _blurred_edge()))
+
+
+def _share(phases: Values) -> Values:
+    """Phases as shares of a wave, from 0 at −π."""
+    return (phases / (2 * np.pi) + 0.5) % 1
 
 
 @cache

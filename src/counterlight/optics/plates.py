@@ -1,4 +1,4 @@
-"""Smooth phase plates."""
+"""Smooth plates of phase or amplitude."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import equinox as eqx
 import numpy as np
 
-from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.optics.arrays import Scalar, Values, contract, namespace
 from counterlight.optics.element import Plate, Window
 from counterlight.optics.grid import Direction
 from counterlight.zernike import zernike, zernike_mode
@@ -60,3 +60,47 @@ class ZernikePlate(PhasePlate):
 
     def least_nodes(self, tolerance: float) -> int:
         return 4 + 2 * max((n for n, _ in self.modes), default=0)
+
+
+class _Legendre(Plate):
+    """Σ c[i, j] Pᵢ(2y / height) Pⱼ(2x / width). Past the rectangle, the edge's values continue."""
+
+    coefficients: Values
+    height: float = eqx.field(static=True)
+    width: float = eqx.field(static=True)
+
+    def surface(self, y: Values, x: Values) -> Values:
+        rows, columns = self.coefficients.shape
+        down, along = _legendre(2 * y / self.height, rows), _legendre(2 * x / self.width, columns)
+        return contract("iy,ij,jx->yx", down, self.coefficients, along)
+
+
+class LegendrePlate(_Legendre, PhasePlate):
+    """An optical path in metres, as Legendre polynomials on a centred rectangle."""
+
+    def phase(self, y: Values, x: Values, wavelength: float) -> Values:
+        return 2 * np.pi / wavelength * self.surface(y, x)
+
+    def least_nodes(self, tolerance: float) -> int:
+        return 4 + 2 * max(self.coefficients.shape)
+
+
+class LegendreFilter(_Legendre):
+    """An amplitude transmission, as Legendre polynomials on a centred rectangle."""
+
+    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+        return self.surface(y, x) + 0j
+
+    def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
+        rows, columns = self.coefficients.shape
+        return (rows / self.height if direction == "y" else columns / self.width) / np.pi
+
+
+def _legendre(positions: Values, count: int) -> Values:
+    """The first `count` polynomials, by their recurrence, of shape (count, positions)."""
+    xp = namespace(positions)
+    u = xp.clip(positions.ravel(), -1, 1)
+    terms = [xp.ones_like(u), u]
+    for n in range(1, count - 1):
+        terms.append(((2 * n + 1) * u * terms[n] - n * terms[n - 1]) / (n + 1))
+    return xp.stack(terms[:count])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
+from counterlight.settings.lab import DmdFiles, SlmFiles, ZernikeFile, lab_rules
 from counterlight.settings.section import (
     ASSUMED,
     LAB_CODE,
@@ -30,7 +31,7 @@ class Laser(Section):
     power_noise: float = setting(0.0, "", PERFECT, "relative RMS from frame to frame", ge=0, le=0.2)
 
 
-class Dmd(Section):
+class _Dmd(Section):
     pitch: float = setting(7.56e-6, "um", PAPER, "of the mirrors", ge=2e-6, le=50e-6)
     mirrors: int = setting(128, "", PAPER, "columns of mirrors in a logical pixel", ge=2, le=1024)
     columns: int = setting(1920, "", PAPER, "across the chip, which DMD-1 and DMD-2 share", ge=4, le=8192)
@@ -45,6 +46,10 @@ class Dmd(Section):
     shift_y: float = setting(0.0, "um", PERFECT, "of DMD-1's image on SLM-1", **_SHIFT)
     magnification: float = setting(1.0, "", PAPER, "of that image; the blocks stay as they are laid out", ge=0.2, le=5)
     aberration: dict[str, float] = aberration()
+
+
+# Later bases come first, so a plane's files are listed after its own settings.
+class Dmd(DmdFiles, _Dmd): ...
 
 
 class Hologram(Section):
@@ -66,7 +71,7 @@ class Hologram(Section):
         return self.column_width * self.pitch / (dmd.mirrors * dmd.pitch) if self.column_width else 1.0
 
 
-class Slm(Section):
+class _Slm(Section):
     grey_levels: int | None = setting(None, "", PERFECT, "over the whole stroke", ge=2, le=65536)
     fill: float = setting(1.0, "", PERFECT, "the pixels' share of the area", ge=0.1, le=1)
     fringing: float | None = setting(None, "", PERFECT, "the length, in pixels, over which phases blur", ge=0.01, le=2)
@@ -78,9 +83,15 @@ class Slm(Section):
     aberration: dict[str, float] = aberration()
 
 
-class Iris(Section):
+class Slm(SlmFiles, _Slm): ...
+
+
+class _Iris(Section):
     width: float = setting(1e-3, "mm", ASSUMED, "square, round the first order; ends on a row's second null", ge=0.05e-3, le=20e-3)
     aberration: dict[str, float] = aberration()
+
+
+class Iris(ZernikeFile, _Iris): ...
 
 
 class Optics(Section):
@@ -99,12 +110,15 @@ class Cylinder(Section):
     aberration: dict[str, float] = aberration()
 
 
-class Relay(Section):
+class _Relay(Section):
     decentre_x: float = setting(0.0, "um", PERFECT, "of the lens nearest the cell", **_SHIFT)
     decentre_y: float = setting(0.0, "um", PERFECT, "of that lens", **_SHIFT)
     tilt: float = setting(0.0, "deg", PERFECT, "of that lens, along x", **_LEAN)
     defocus: float = setting(0.0, "mm", PERFECT, "of that lens, downstream", **_DEFOCUS)
     aberration: dict[str, float] = aberration()
+
+
+class Relay(ZernikeFile, _Relay): ...
 
 
 class _Slit(Section):
@@ -166,6 +180,8 @@ class Camera(Section):
 class Calibration(Section):
     wavefront: bool = setting(True, "", LAB_CODE, "correct each weight's phase")
     table: bool = setting(True, "", LAB_CODE, "correct each weight's size, by a table of commands")
+    response: bool = setting(True, "", ASSUMED, "choose grey levels through the inverse of an SLM's response file")
+    map: bool | None = setting(None, "", ASSUMED, "cancel an SLM's map pixel by pixel in its frames; by default, if it is a correction")
 
 
 class Sampling(Section):
@@ -187,3 +203,4 @@ def bench_rules(settings: "Settings") -> Iterator["Rule"]:
          "cell.detuning", "it needs the sliced, Doppler-broadened cell"),
         (has_isotope, "cell.rb85", f"the cell holds none of the isotope of {cell.line}"),
     )  # fmt: skip
+    yield from lab_rules(settings)

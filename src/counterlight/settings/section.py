@@ -1,7 +1,7 @@
 """The base of every group of settings: units, origins and strictness."""
 
 from math import isnan
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
@@ -54,14 +54,20 @@ class Section(BaseModel):
             return _read_modes(value, wavelength)
         if unit:
             return to_si(value, unit, wavelength)
-        if isinstance(value, bool) and cls.model_fields[name].annotation is not bool:
+        choices = _choices(cls.model_fields[name].annotation)
+        if isinstance(value, bool) and bool not in choices:
             raise SettingsError("this setting is not a switch")
         if isinstance(value, float) and isnan(value):
             raise SettingsError("it must be a number")
         if isinstance(value, str):
-            choices = getattr(cls.model_fields[name].annotation, "__args__", ())
             return next((c for c in choices if str(c).lower() == value.strip().lower()), value)
         return value
+
+
+def _choices(annotation: Any) -> list[Any]:
+    """The types and literal values in an annotation, through any unions."""
+    parts = get_args(annotation)
+    return [choice for part in parts for choice in _choices(part)] if parts else [annotation]
 
 
 def _read_modes(modes: dict[str, Any], wavelength: float) -> dict[str, float]:
