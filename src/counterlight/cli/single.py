@@ -66,7 +66,7 @@ def check(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
         points.replace(0, "-").to_string(index_names=False),
         "\nPower in µW, with every input and weight at full scale",
         (1e6 * power).to_string(index_names=False, float_format="{:.5g}".format),
-        f"\nThe cell has {scalars['slices']} slices. Each step crosses it "
+        f"\nThe first cell has {scalars['slices']} slices. Each step crosses it "
         f"{scalars['cell_passes']} times.",
         f"Operators and one batch's fields take about {megabytes:.0f} MB.",
         f"Error by refinement: {scalars['error']:.2%} ({each}).",
@@ -77,6 +77,14 @@ def check(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
         "grids": {plane: dict(row.items()) for plane, row in points.iterrows()},
         "power": {plane: dict(row.items()) for plane, row in power.iterrows()},
     }
+    if "working_power" in result:
+        working = result.working_power.to_series().unstack(["beam", "face"], sort=False)
+        working.columns = [" ".join(names) for names in working.columns]
+        tables["working_power"] = {medium: dict(row.items()) for medium, row in working.iterrows()}
+        lines[4:4] = [
+            "\nPower in µW at each medium, as a mean over random products",
+            (1e6 * working).to_string(index_names=False, float_format="{:.4g}".format),
+        ]
     options.report({**scalars, **tables, "result": data}, "\n".join(lines))
 
 

@@ -12,13 +12,14 @@ from counterlight.engine.quadrature import gauss_points, interpolation, pixel_po
 from counterlight.engine.route import Waypoint, passed_angles, step_rays
 from counterlight.engine.survey import edges_of, taper_steepness
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values, contract, matmul, namespace, stack
+from counterlight.optics.arrays import Values, contract, matmul, namespace
 from counterlight.optics.element import Element, Modulator, Plate, Profile
 from counterlight.optics.grid import MAX_SAMPLES, Direction
 
 Points = tuple[Values, Values]
 """Positions and their quadrature weights."""
 
+_SMALL_TENSOR = 4_000_000
 _LONG = 1000
 """Past so many points, multiplying a chain out takes longer than it can save."""
 
@@ -194,13 +195,13 @@ def fuse(rows: AxisChains, columns: AxisChains, wavelength: float) -> tuple[Oper
         if following is None:
             break
         if (modulator := following[0].modulator) is not None:
-            tensors = [
-                _contracted(modulator, axis.direction, joint, arriving[1], leaving[0])
+            sides = [
+                _Side(modulator, axis.direction, joint, arriving[1], leaving[0])
                 for axis, joint, arriving, leaving in zip(
                     axes, following, splits[place], splits[place + 1], strict=True
                 )
             ]
-            steps.append(Sandwich(modulator.coefficients(), tensors[0], tensors[1], modulator.name))
+            steps += _sandwiched(modulator, *sides)
         else:
             y, x = following[0].positions[:, None], following[1].positions[None, :]
             masks = (plate.transmission(y, x, wavelength) for plate in following[0].screens)
@@ -208,31 +209,60 @@ def fuse(rows: AxisChains, columns: AxisChains, wavelength: float) -> tuple[Oper
     return tuple(steps)
 
 
-def _contracted(
-    modulator: Modulator,
-    direction: Direction,
-    joint: Joint,
-    arriving: Values | None,
-    leaving: Values | None,
-) -> Values:
-    """T[m, i, out, in] = Σ leaving[out, n] factors[m, i, n] arriving[n, in]."""
-    count = joint.waypoint.size
-    into, out = (np.eye(count) if each is None else each for each in (arriving, leaving))
-    factors = modulator.factors(
-        direction, np.arange(count) // joint.waypoint.count, joint.positions
-    )
-    if factors.shape[0] * factors.shape[1] * len(out) * into.shape[1] > MAX_SAMPLES:
-        raise SamplingError(
-            f"{modulator.label} couples {into.shape[1]} points to {len(out)} along {direction}, "
-            "which is too many to contract. Put a relay with a smaller stop before or after it."
+class _Side:
+    """One axis of a modulator: its factors[m, i, n], and the matrices on either side of it."""
+
+    def __init__(
+        self,
+        modulator: Modulator,
+        direction: Direction,
+        joint: Joint,
+        arriving: Values | None,
+        leaving: Values | None,
+    ) -> None:
+        count = joint.waypoint.size
+        self.direction: Direction = direction
+        self.arriving, self.leaving = arriving, leaving
+        self.factors = modulator.factors(
+            direction, np.arange(count) // joint.waypoint.count, joint.positions
         )
-    if namespace(factors) is not np:
-        return contract("pn,min,nq->mipq", out, factors, into)
+        before = count if arriving is None else arriving.shape[1]
+        after = count if leaving is None else len(leaving)
+        size = self.factors.shape[0] * self.factors.shape[1] * before * after
+        self.contracts = size <= max(_SMALL_TENSOR, count * (before + after))
+        self.points = after if self.contracts else count
 
-    def block(terms: np.ndarray) -> Values:
-        lit = np.flatnonzero(terms.any(axis=0))
-        return contract("pn,mn,nq->mpq", out[:, lit], terms[:, lit], into[lit])
+    def loose(self, matrix: Values | None) -> list[Operator]:
+        return [] if self.contracts or matrix is None else [AxisMatrix(matrix, self.direction)]
 
-    # Each factor is zero outside its own block, which saves all but a sliver of the work.
-    blocks = [block(terms) for terms in factors.swapaxes(0, 1)]
-    return namespace(blocks).stack(blocks, axis=1)
+    def tensor(self) -> Values:
+        """T[m, i, out, in] = Σ leaving[out, n] factors[m, i, n] arriving[n, in], if that pays."""
+        if not self.contracts:
+            return self.factors
+        count = self.factors.shape[-1]
+        into, out = (np.eye(count) if m is None else m for m in (self.arriving, self.leaving))
+        if namespace(self.factors) is not np:
+            return contract("pn,min,nq->mipq", out, self.factors, into)
+
+        def block(terms: np.ndarray) -> Values:
+            lit = np.flatnonzero(terms.any(axis=0))
+            return contract("pn,mn,nq->mpq", out[:, lit], terms[:, lit], into[lit])
+
+        # Each factor is zero outside its own block, which saves all but a sliver of the work.
+        blocks = [block(terms) for terms in self.factors.swapaxes(0, 1)]
+        return namespace(blocks).stack(blocks, axis=1)
+
+
+def _sandwiched(modulator: Modulator, rows: _Side, columns: _Side) -> list[Operator]:
+    if rows.points * columns.points > MAX_SAMPLES:
+        raise SamplingError(
+            f"{modulator.label} needs {rows.points} × {columns.points} points, past the limit of "
+            f"{MAX_SAMPLES}. Put a relay with a smaller stop before or after it."
+        )
+    return [
+        *rows.loose(rows.arriving),
+        *columns.loose(columns.arriving),
+        Sandwich(modulator.coefficients(), rows.tensor(), columns.tensor(), modulator.name),
+        *columns.loose(columns.leaving),
+        *rows.loose(rows.leaving),
+    ]

@@ -44,7 +44,10 @@ class Pointwise(Operator):
 
 
 class Sandwich(Operator):
-    """A modulator with the optics on both sides: Σ c[m, i, j] rows[m, i] ⊗ columns[m, j]."""
+    """A modulator with the optics on both sides: Σ c[m, i, j] rows[m, i] ⊗ columns[m, j].
+
+    Each of `rows[m, i]` and `columns[m, j]` is a matrix, or only the diagonal of one.
+    """
 
     coefficients: Values
     rows: Values
@@ -52,10 +55,10 @@ class Sandwich(Operator):
     name: str = eqx.field(static=True)
 
     def apply(self, values: Values, transposed: bool) -> Values:
-        ends = "...pq->...yx" if transposed else "...yx->...pq"
-        return contract(
-            "...mij,mipy,mjqx," + ends, self.coefficients, self.rows, self.columns, values
-        )
+        rows, columns = "py"[4 - self.rows.ndim :], "qx"[4 - self.columns.ndim :]
+        ends = "...yx", f"...{rows[0]}{columns[0]}"
+        subscripts = f"...mij,mi{rows},mj{columns},{ends[transposed]}->{ends[not transposed]}"
+        return contract(subscripts, self.coefficients, self.rows, self.columns, values)
 
 
 class LinearMap(eqx.Module):

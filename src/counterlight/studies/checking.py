@@ -12,7 +12,7 @@ from counterlight.bench.setup import Setup
 from counterlight.results import labelled
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.presets import DEFAULT_PRESET
-from counterlight.studies.powers import power_budget
+from counterlight.studies.powers import power_budget, working_powers
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -20,15 +20,17 @@ if TYPE_CHECKING:
 _MATRICES, _VECTORS = 6, 4
 
 
+def _frames(setup: Setup) -> Frames:
+    rng = np.random.default_rng(0)
+    return Frames.random(rng, setup.settings.network.layers, _MATRICES, _VECTORS)
+
+
 def refinement_errors(setup: Setup, refinement: int = 2) -> dict[str, float]:
     """The relative L2 change of each camera's values, with the same calibration and no noise."""
     refined = Setup(
         setup.settings, edit=setup.plan.edit, refinement=refinement, calibration=setup.calibration
     )
-    frames = Frames.random(
-        np.random.default_rng(0), setup.settings.network.layers, _MATRICES, _VECTORS
-    )
-    readings = (quiet_readings(each.bench(), frames) for each in (setup, refined))
+    readings = (quiet_readings(each.bench(), _frames(setup)) for each in (setup, refined))
     # A reading under a millionth of full scale is rounding, as when the probe is blocked.
     return {
         name: float(np.linalg.norm(coarse - fine) / max(np.linalg.norm(fine), 1e-3))
@@ -54,6 +56,7 @@ def check(
         return check_masks(settings, edit)
     setup = Setup(settings, edit=edit)
     errors, budget, bench = refinement_errors(setup), power_budget(setup), setup.bench()
+    working = working_powers(setup, _frames(setup))
     planes, sampling = setup.plan.main.describe(), setup.plan.main.samplings[0]
     # Each slice keeps its saturation and its transmission for the opposed beam.
     points = sum(each.slices * np.prod(each.grid.shape) for each in setup.plan.main.samplings)
@@ -70,6 +73,7 @@ def check(
             [list(row.values()) for row in budget.values()],
             {"units": "W"},
         ),
+        "working_power": (("medium", "beam", "face"), list(working.values()), {"units": "W"}),
         "operator_bytes": sum(leaf.nbytes for leaf in jax.tree.leaves(bench)),
         "batch_bytes": cell_values * bench.dtype.itemsize * bench.protocol.cell_passes,
     }
@@ -78,6 +82,8 @@ def check(
         "sampled": [row["plane"] for row in planes],
         "axis": ["y", "x"],
         "plane": list(budget),
+        "medium": list(working),
+        "face": ["in", "out"],
         "beam": ["pump", "probe"],
     }
     return labelled("check", settings, variables, coords)

@@ -1,10 +1,14 @@
-"""A power budget: watts at each plane with every input and weight at full scale."""
+"""Power budgets: watts at each plane at full scale, and in each medium for random products."""
+
+import numpy as np
 
 from counterlight.bench.beams import Beams
-from counterlight.bench.frames import full_scale
+from counterlight.bench.frames import Frames, full_scale
 from counterlight.bench.layout import oriented
 from counterlight.bench.setup import Setup
 from counterlight.bench.trains import numbered
+from counterlight.optics.arrays import squared_modulus
+from counterlight.optics.element import Slab
 
 
 def full_scale_beams(setup: Setup, cell: bool = True) -> Beams:
@@ -58,3 +62,23 @@ def slit_transmission(setup: Setup) -> float:
     """The share of the power at the fan-in's focus that the slit passes."""
     beams, sizes = full_scale_beams(setup), meters(setup)
     return beams.power("slit", *sizes["slit"]) / beams.power("focus", *sizes["focus"])
+
+
+def working_powers(setup: Setup, frames: Frames) -> dict[str, np.ndarray]:
+    """For each medium, the mean watts of [pump, probe] as each beam [enters, leaves] it."""
+    bench, plan = setup.bench(), setup.plan.main
+    optics = bench.showing(frames.weights, bench.silence(1)).optics
+    pump = optics.train.forward(optics.pump(frames.inputs, bench.pump_amplitude))
+    probe = optics.train.backward(optics.probe(frames.errors, bench.probe_amplitude), pump)
+
+    def watts(place: int) -> np.ndarray:
+        before, after = optics.train.links[place : place + 2]
+        fields = [
+            [before.forward(pump.entering[place]), pump.entering[place + 1]],
+            [after.backward(probe.entering[place + 1]), probe.entering[place]],
+        ]
+        irradiance = squared_modulus(np.array(fields, complex)).mean(axis=(2, 3))
+        return irradiance.sum(axis=(-2, -1)) * plan.samplings[place].grid.sample_area
+
+    media = (part.name for part in setup.plan.train.parts() if isinstance(part, Slab) and part.name)
+    return {name: watts(plan.place(name)) for name in media}
