@@ -11,7 +11,7 @@ from counterlight.learning.methods import METHODS
 from counterlight.settings.data import data_shape
 from counterlight.settings.model import MAX_SAMPLES, MAX_UPDATES, Settings
 
-_REAL_RATE, _REAL_SAMPLES, _REAL_EPOCHS = 0.01, 30_000, 100
+_REAL_RATE, _REAL_SAMPLES, _REAL_EPOCHS = 0.02, 30_000, 100
 _STREAMS = ("data", "weights", "method", "order", "training", "inference", "products", "maps")
 
 
