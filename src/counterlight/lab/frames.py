@@ -1,6 +1,5 @@
 """Whole frames for the devices, and the files that their drivers read."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +13,10 @@ from counterlight.lab.placement import Area, mirror_areas
 from counterlight.settings.model import Settings
 
 SANTEC_LEVELS = 1024
-"""Those of the paper's SLM. A perfect panel, which has no levels, is given these."""
-
-
-def with_levels(panel: LiquidCrystal) -> LiquidCrystal:
-    return replace(panel, grey_levels=panel.grey_levels or SANTEC_LEVELS)
 
 
 def top_level(panel: LiquidCrystal) -> int:
-    levels = with_levels(panel).grey_levels or 0
-    return int(panel.response.levels.max()) if panel.response else levels - 1
+    return int(panel.response.levels.max()) if panel.response else (panel.grey_levels or 0) - 1
 
 
 def slm_frame(
@@ -34,7 +27,7 @@ def slm_frame(
     rows, columns = np.arange(area.height) + area.top, np.arange(area.width) + area.left
     down, along = (rows >= 0) & (rows < len(wanted)), (columns >= 0) & (columns < wanted.shape[1])
     wanted[np.ix_(rows[down], columns[along])] += phases[np.ix_(down, along)]
-    return with_levels(panel).levels(wanted).astype(np.min_scalar_type(top_level(panel)))
+    return panel.levels(wanted).astype(np.min_scalar_type(top_level(panel)))
 
 
 def dmd_frame(settings: Settings, inputs: np.ndarray) -> np.ndarray:

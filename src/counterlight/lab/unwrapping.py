@@ -6,10 +6,11 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 
 def unwrapped(waves: np.ndarray) -> np.ndarray:
-    """`waves` plus the whole numbers that make it smoothest. NaN stays NaN.
+    """`waves` plus the whole numbers that make it smoothest, and near zero at its centre.
 
-    A least-squares surface is fitted to the wrapped steps between known neighbours. The cosine
-    transform solves that exactly where nothing is missing, and so preconditions the rest.
+    NaN stays NaN. A least-squares surface is fitted to the wrapped steps between known
+    neighbours. The cosine transform solves that exactly where nothing is missing, and so
+    preconditions the rest.
     """
     shape, steps = waves.shape, [np.diff(waves, axis=axis) for axis in (0, 1)]
     known = [np.isfinite(step) for step in steps]
@@ -32,4 +33,5 @@ def unwrapped(waves: np.ndarray) -> np.ndarray:
     wanted = gathered([step - step.round() for step in steps])
     surface = cg(operator, wanted, M=inverse, rtol=1e-4, maxiter=60)[0].reshape(shape)
     offset = np.angle(np.nanmean(np.exp(2j * np.pi * (waves - surface)))) / (2 * np.pi)
-    return waves + (surface + offset - waves).round()
+    surface = surface + offset
+    return waves + (surface - waves).round() - surface[shape[0] // 2, shape[1] // 2].round()

@@ -11,7 +11,7 @@ from counterlight.bench.optics import on_panel
 from counterlight.bench.setup import Setup
 from counterlight.devices.slm import GratingModulator
 from counterlight.errors import SettingsError
-from counterlight.lab.frames import dmd_frame, file_names, slm_frame, write_frame
+from counterlight.lab.frames import SANTEC_LEVELS, dmd_frame, file_names, slm_frame, write_frame
 from counterlight.lab.manifest import manifest
 from counterlight.lab.measured import map_is_displayed, map_of
 from counterlight.lab.placement import panel, weights_area
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 MANIFEST = "manifest.json"
 DEFAULT_EXAMPLES, MAX_EXAMPLES = 10, 10_000
+
+_BATCH = 20
 
 
 class Export(NamedTuple):
@@ -123,7 +125,9 @@ def _settings(result: "xr.Dataset", overrides: Mapping[str, Any] | None) -> Sett
                 f"{path} has changed since the weights were trained, so they may not suit it. "
                 "Restore the file, or train again."
             )
-    return settings
+    # A perfect panel has no grey levels, and is given those of the paper's SLM.
+    perfect = (key for key in ("slm1.grey_levels", "slm2.grey_levels") if settings[key] is None)
+    return settings.with_values(dict.fromkeys(perfect, SANTEC_LEVELS))
 
 
 def _weights(result: "xr.Dataset", settings: Settings) -> tuple[np.ndarray, ...]:
@@ -160,6 +164,8 @@ def _examples(
                 f"{count - 1}, and the limit is {MAX_EXAMPLES:,} frames."
             )
         chosen[int(index)] = None
+    if not chosen:
+        raise SettingsError("Choose at least one example to export.")
     described = [{"example": index, "label": int(held.labels[index])} for index in chosen]
     return held.inputs[list(chosen)], described
 
@@ -185,4 +191,5 @@ def _outputs(setup: Setup, weights: tuple[np.ndarray, ...], inputs: np.ndarray) 
     bench = setup.bench().with_ideal_sensors()
     quiet = bench.silence(1)
     bench = bench.showing(weights, quiet)
-    return np.array([bench.forward(row[None], quiet).outputs[0] for row in inputs])
+    batches = np.split(inputs, range(_BATCH, len(inputs), _BATCH))
+    return np.concatenate([bench.forward(batch, quiet).outputs for batch in batches])
