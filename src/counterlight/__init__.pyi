@@ -46,6 +46,7 @@ from .optics.train import Plane as Plane
 from .optics.train import Train as Train
 from .plots.bench import plot_bench as plot_bench
 from .plots.characterisation import plot_characterisation as plot_characterisation
+from .plots.fit import plot_fit as plot_fit
 from .plots.paper.figures import figures as figures
 from .plots.paper.figures import plot_figure as plot_figure
 from .plots.paper.figures import redraw_figures as redraw_figures
@@ -60,6 +61,10 @@ from .settings.model import Settings as Settings
 from .studies.characterisation import characterize as characterize
 from .studies.checking import check as check
 from .studies.exporting import export as export
+from .studies.fitting.fitter import Fitter as Fitter
+from .studies.fitting.fitter import fit as fit
+from .studies.fitting.reporting import fit_summary as fit_summary
+from .studies.fitting.reporting import save_twin as save_twin
 from .studies.ready.running import load_study as load_study
 from .studies.ready.running import study as study
 from .studies.sweeps.running import sweep as sweep

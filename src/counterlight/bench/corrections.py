@@ -5,12 +5,13 @@ from functools import partial
 from itertools import pairwise
 
 import equinox as eqx
+import jax
 import numpy as np
 
 from counterlight.bench.detector import phasor
 from counterlight.bench.optics import BenchOptics
 from counterlight.errors import SettingsError
-from counterlight.optics.arrays import Values, interpolate, straight_through
+from counterlight.optics.arrays import Values, interpolate, namespace, straight_through
 from counterlight.settings.model import Settings
 
 _KNOTS = np.linspace(-1, 1, 17)
@@ -73,18 +74,29 @@ def _correct(
         return measure(commands[:, None, None, None] * np.ones(shape), pistons)
 
     if settings.calibration.wavefront:
-        slopes = -np.diff(sweep(np.array([0.5, -0.5])), axis=0)[0]
-        pistons = -np.angle(slopes * slopes.sum(axis=1, keepdims=True).conj())
+        ends = sweep(np.array([0.5, -0.5]))
+        slopes = ends[0] - ends[1]
+        pistons = -namespace(slopes).angle(slopes * slopes.sum(axis=1, keepdims=True).conj())
     if settings.calibration.table:
         curves = sweep(_KNOTS)
+        xp = namespace(curves)
         slopes = (curves * _KNOTS[:, None, None]).sum(axis=0)
-        curves = (curves * np.exp(-1j * np.angle(slopes.sum(axis=1, keepdims=True)))).real
+        curves = (curves * xp.exp(-1j * xp.angle(slopes.sum(axis=1, keepdims=True)))).real
         # Every weight gets the range of the weakest, unless that one is all but dead.
-        reach = np.minimum(curves.max(axis=0), -curves.min(axis=0))
-        full_scale = max(reach.min(), reach.max() / 4)
-        if not full_scale > 0:
+        reach = xp.minimum(curves.max(axis=0), -curves.min(axis=0))
+        full_scale = xp.maximum(reach.min(), reach.max() / 4)
+        if xp is np and not full_scale > 0:
             raise SettingsError("No light reaches a camera. Check the bench's alignment settings.")
-        for index in np.ndindex(shape):
-            rising = np.maximum.accumulate(curves[:, *index])
-            table[index] = np.interp(full_scale * levels, rising, _KNOTS)
-    return pistons, table
+        table = _inverted(curves.reshape(len(_KNOTS), -1).T, full_scale * levels)
+    return pistons, table.reshape(*shape, -1)
+
+
+def _inverted(curves: Values, wanted: Values) -> Values:
+    """The command at which each weight's curve first reaches each wanted response."""
+    if (xp := namespace(curves)) is np:
+        return np.array(
+            [np.interp(wanted, row, _KNOTS) for row in np.maximum.accumulate(curves, 1)]
+        )
+    # Knots of order one, as `interp` takes a step below rounding error for no step at all.
+    rising = xp.where(np.tri(len(_KNOTS), dtype=bool), curves[:, None, :], -np.inf).max(axis=-1)
+    return jax.vmap(lambda row: xp.interp(wanted / wanted[-1], row / wanted[-1], _KNOTS))(rising)

@@ -14,7 +14,8 @@ def bin_power(field: Values, areas: Values) -> Values:
 
 def phasor(field: Values, areas: Values) -> Values:
     """Each bin's mean field, from four frames with the reference stepped by quarter waves."""
-    reference = np.abs(field).max() + 1e-30
+    # The reference's strength cancels, so it needs no derivative.
+    reference = straight_through(0.0, abs(field).max()) + 1e-30
     frames = (1j**step * bin_power(field + reference * 1j**step, areas) for step in range(4))
     return sum(frames) / (4 * reference * areas.sum(axis=-1))
 
@@ -38,7 +39,7 @@ class Detector(eqx.Module):
         glow: Values = 0.0,
     ) -> Values:
         """`laser` scales the reference's amplitude, and `glow` is incoherent light in watts."""
-        xp = namespace(self, field, normal, drift)
+        xp = namespace(self, field, normal, laser, drift, glow)
         reference = self.reference[:, None] * laser * xp.exp(1j * drift)
         power = bin_power(field + reference, self.areas) + glow
         reading = self.sensor.read(power * self.electrons_per_watt, normal)

@@ -1,8 +1,10 @@
 """Sets a bench up from its settings: plans it, binds it and calibrates it."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
+import jax
 import numpy as np
 
 from counterlight.bench.bench import Bench, Protocol
@@ -57,6 +59,20 @@ class Setup:
         plan = BenchPlan(self.settings, cell=False, **self._options)
         return plan, plan.bind()
 
+    def recalibrated(self, settings: Settings) -> "Setup":
+        """The bench as a lab would find it with other `settings`: calibrated afresh.
+
+        The plan is kept, so they must lie in its range. They may be traced, and derivatives then
+        pass through the calibration too.
+        """
+        other, bare = copy(self), self.plan_without_cell
+        optics = self.plan.bind(settings), bare.bind(settings)
+        if namespace(optics) is not np:
+            optics = cast(optics, jax.dtypes.canonicalize_dtype(complex))
+        other.settings, other._optics, other._bare = settings, optics[0], (bare, optics[1])
+        other.calibration = calibrate(self.plan, other._optics, *other._bare, settings)
+        return other
+
     def bench(self, settings: Settings | None = None, *, cell: bool = True) -> Bench:
         """The bench, with or without its cell. Other `settings` keep this calibration."""
         plan, optics = (self.plan, self._optics) if cell else self._bare
@@ -67,7 +83,8 @@ class Setup:
         readouts = calibration.readouts if cell else calibration.readouts_without_cell
         # The references come from the same laser, and values are read relative to it.
         pump = (s.laser.drive / nominal.laser.drive) ** 0.5
-        probe = pump * (s.probe.power / nominal.probe.power) ** 0.5 if nominal.probe.power else pump
+        finite = bool(plan.settings.probe.power)
+        probe = pump * (s.probe.power / nominal.probe.power) ** 0.5 if finite else pump
         detectors = {}
         for name, (reference, electrons_per_watt, offset, gain) in readouts.items():
             scale = probe if sees_probe(name) else pump
@@ -89,6 +106,6 @@ class Setup:
             s.laser.power_noise,
             namespace(flickers).asarray(flickers),
             s.camera.phase_drift,
-            Protocol(s.probe.iterations if nominal.probe.power else 0, s.probe.subtract and cell),
+            Protocol(s.probe.iterations if finite else 0, s.probe.subtract and cell),
         )
         return cast(bench, np.dtype(s.sampling.precision))

@@ -9,6 +9,7 @@ from cyclopts import App
 from counterlight.cli import single
 from counterlight.cli.export import export
 from counterlight.cli.figures import figures
+from counterlight.cli.fit import fit
 from counterlight.cli.study import study
 from counterlight.cli.sweep import sweep
 from counterlight.errors import CounterlightError
@@ -23,6 +24,7 @@ for command in (single.init, single.train, single.check, single.view, single.cha
 app.command(figures)
 app.command(sweep)
 app.command(study)
+app.command(fit)
 app.command(export)
 
 

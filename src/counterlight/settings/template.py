@@ -1,11 +1,14 @@
-"""Writes a preset as a commented experiment file."""
+"""Writes presets and settings as commented experiment files."""
 
 import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from counterlight.settings.derived import LAYERS, RULES, is_derived
 from counterlight.settings.loading import FORMAT_VERSION, load_settings, require_preset
-from counterlight.settings.model import SECTIONS, Settings, unit_of
+from counterlight.settings.model import SECTIONS, Settings, names_file, unit_of
 from counterlight.settings.presets import PRESETS
 from counterlight.settings.units import from_si
 
@@ -55,3 +58,48 @@ def experiment_file(preset: str) -> str:
             assignment = f"{mark}{name} = {json.dumps(shown(settings, key))}"
             lines.append(f"{assignment:<32}  # {info.description} [{origin(preset, key)}]")
     return "\n".join(lines) + "\n"
+
+
+def settings_file(
+    settings: Settings, folder: Path, heading: Sequence[str], remarks: Mapping[str, str]
+) -> str:
+    """TOML for `folder` that gives these settings: the nearest preset, and what differs from it.
+
+    Each key in `remarks` is stated whatever its value, with its remark beside it.
+    """
+    wanted = _as_shown(settings)
+
+    def differing(preset: str, stated: dict[str, Any]) -> dict[str, Any]:
+        given = _as_shown(load_settings(preset, stated))
+        return {key: value for key, value in wanted.items() if given.get(key, ...) != value}
+
+    preset = min(PRESETS, key=lambda name: len(differing(name, {})))
+    stated = differing(preset, {}) | {key: wanted[key] for key in remarks}
+    # A derived layout would follow what is stated, and the bench's other parts have not moved.
+    while (moved := differing(preset, stated)).keys() - stated.keys():
+        stated |= moved
+    lines = [*map(_comment, heading), f"format = {FORMAT_VERSION}", f'preset = "{preset}"']
+    for section in SECTIONS:
+        keys = [key for key in wanted if key in stated and key.startswith(f"{section}.")]
+        lines += ["", f"[{section}]"] if keys else []
+        for key in keys:
+            value = _seen_from(folder, stated[key]) if names_file(key, stated[key]) else stated[key]
+            line = f"{key.partition('.')[2]} = {json.dumps(value, ensure_ascii=False)}"
+            lines.append(f"{line:<32}  {_comment(remarks[key])}" if key in remarks else line)
+    return "\n".join(lines) + "\n"
+
+
+def _as_shown(settings: Settings) -> dict[str, Any]:
+    return {key: shown(settings, key) for key, _ in settings.items()}
+
+
+def _comment(text: str) -> str:
+    return "# " + "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def _seen_from(folder: Path, file: str) -> str:
+    """A relative path, unless a link would lead it astray or the two share no folder."""
+    start = Path(os.path.abspath(folder))
+    if start != start.resolve() or start.parts[:2] != Path(file).parts[:2]:
+        return str(file)
+    return Path(os.path.relpath(file, start)).as_posix()

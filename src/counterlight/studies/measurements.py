@@ -1,33 +1,66 @@
 """The table of displayed values and camera readings, one frame to a row."""
 
 import csv
+import re
+from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from counterlight.bench.layout import cameras
+from counterlight.bench.calibration import peaks
+from counterlight.bench.layout import cameras, sees_probe
+from counterlight.errors import SettingsError
 from counterlight.results import settings_of, writing
+from counterlight.tables import Table, is_missing, read_table
 
 if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT_VERSION = 1
+MAX_BYTES, MAX_FRAMES = 100_000_000, 20_000
+
+_INDEXED = re.compile(r"(x|w\d+|a\d+|z\d+|delta\d+)(_\d+)+")
+_ROUNDING = 1e-6
+_PEAKS = 20  # A reading this many times its camera's peak was never calibrated.
 
 
-def columns(depth: int) -> list[str]:
-    """What is displayed, and then what is read, on a bench of `depth` weight layers."""
-    return ["x", *(f"w{n + 1}" for n in range(depth)), f"delta{depth}", *cameras(depth)]
+class Measurements(NamedTuple):
+    """Frames, along the first axis of every array. What the readings do not depend on may be 0."""
+
+    cell_in: np.ndarray
+    weights: tuple[np.ndarray, ...]
+    inputs: np.ndarray
+    errors: np.ndarray
+    readings: np.ndarray
+    channels: tuple[str, ...]
+    """The column behind each reading, such as `a1_3`."""
+    where: Callable[[int], str]
+    """A frame's place in its source, for a message."""
+    remarks: tuple[str, ...] = ()
+
+
+def columns(layers: tuple[int, ...]) -> dict[str, list[str]]:
+    """The columns of each thing that is displayed, and then of each camera."""
+    depth = len(layers) - 1
+    shapes: dict[str, tuple[int, ...]] = {"x": layers[:1]}
+    shapes |= {f"w{n}": (after, before) for n, (before, after) in enumerate(pairwise(layers), 1)}
+    shapes[f"delta{depth}"] = layers[-1:]
+    shapes |= {name: (layers[layer],) for name, layer in cameras(depth).items()}
+    return {
+        name: ["_".join([name, *(str(n + 1) for n in index)]) for index in np.ndindex(shape)]
+        for name, shape in shapes.items()
+    }
+
+
+def camera_of(channel: str) -> str:
+    return channel.partition("_")[0]
 
 
 def save_measurements(result: "xr.Dataset", path: str | Path, overwrite: bool = False) -> Path:
     """Write a characterisation's frames as CSV. `w1_2_3` is row 2, column 3 of W1, from 1."""
-    names = columns(len(settings_of(result).network.layers) - 1)
-    header = [
-        "_".join([name, *(str(place + 1) for place in index)])
-        for name in names
-        for index in np.ndindex(result[name].shape[2:])
-    ]
+    names = columns(settings_of(result).network.layers)
     values = np.concatenate(
         [result[name].values.reshape(*result.x.shape[:2], -1) for name in names], -1
     )
@@ -36,7 +69,91 @@ def save_measurements(result: "xr.Dataset", path: str | Path, overwrite: bool = 
         temporary.open("w", newline="", encoding="utf-8") as file,
     ):
         writer = csv.writer(file)
-        writer.writerow(["format", "cell", *header])
+        writer.writerow(["format", "cell", *(name for group in names.values() for name in group)])
         for cell, rows in zip(result.cell.values, values, strict=True):
             writer.writerows([FORMAT_VERSION, cell, *(f"{v:.7g}" for v in row)] for row in rows)
     return Path(path)
+
+
+def load_measurements(path: str | Path, layers: tuple[int, ...]) -> Measurements:
+    """Read a table for a network of these `layers`. Any of its readings may be left out."""
+    table, names, depth = read_table(path, MAX_BYTES), columns(layers), len(layers) - 1
+    places = _places(table, names, layers)
+    read = [name for camera in cameras(depth) for name in names[camera] if name in places]
+    channels = tuple(name for name in read if not all(map(is_missing, table.texts(places[name]))))
+    if not channels:
+        firsts = ", ".join(names[camera][0] for camera in cameras(depth))
+        raise SettingsError(f"{path} has no readings. Add a camera's columns, such as {firsts}.")
+    watched = set(map(camera_of, channels))
+    probed = any(map(sees_probe, watched))
+    reached = depth if probed else max(cameras(depth)[camera] for camera in watched)
+
+    def shown(name: str, needed: bool, lowest: int) -> np.ndarray:
+        if not needed:
+            return np.zeros((len(table), len(names[name])))
+        if absent := [column for column in names[name] if column not in places]:
+            raise SettingsError(
+                f"{path} has no column {absent[0]}, which network.layers = {list(layers)} needs. "
+                "Add it, or set network.layers to the shape that was measured."
+            )
+        fix = f"Displayed values run from {lowest} to 1."
+        return _within(table, [places[column] for column in names[name]], lowest, 1, fix)
+
+    inputs = shown("x", True, 0)
+    weights = tuple(
+        shown(f"w{n}", n <= reached, -1).reshape(-1, after, before)
+        for n, (before, after) in enumerate(pairwise(layers), 1)
+    )
+    errors = shown(f"delta{depth}", probed, -1)
+    most = _PEAKS * max(peaks(layers).values())
+    fix = "Give calibrated values, in which a1 reads W1·x with the cell out, and not counts."
+    readings = _within(table, [places[name] for name in channels], -most, most, fix)
+    cell_in, remarks = _cell_in(table)
+    return Measurements(cell_in, weights, inputs, errors, readings, channels, table.where, remarks)
+
+
+def _places(table: Table, names: dict[str, list[str]], layers: tuple[int, ...]) -> dict[str, int]:
+    """Where each known column is, in a table of this format and of this network's shape."""
+    if len(table) > MAX_FRAMES:
+        raise SettingsError(
+            f"{table.path} has {len(table):,} rows, and the limit is {MAX_FRAMES:,}. Keep fewer."
+        )
+    if (version := table.find("format")) is not None:
+        fix = f"This release reads format {FORMAT_VERSION}."
+        _within(table, [version], FORMAT_VERSION, FORMAT_VERSION, fix)
+    known, places = {name for group in names.values() for name in group}, {}
+    for place, name in enumerate(table.header or ()):
+        if name in known and places.setdefault(name, place) != place:
+            table.find(name)  # Refuses a name that stands twice.
+        if name not in known and _INDEXED.fullmatch(name):
+            raise SettingsError(
+                f"{table.path} has a column {name}, which network.layers = {list(layers)} has "
+                "not. Count from 1, and set network.layers to the shape that was measured."
+            )
+    if not places:
+        raise SettingsError(
+            f"{table.path} is no table of measurements: it needs a header with x_1, w1_1_1, a1_1 "
+            "and so on. `counterlight characterize` writes an example."
+        )
+    return places
+
+
+def _within(table: Table, places: list[int], low: float, high: float, fix: str) -> np.ndarray:
+    values = table.numbers(places)
+    if len(outside := np.argwhere((values < low - _ROUNDING) | (values > high + _ROUNDING))):
+        row, column = outside[0]
+        raise SettingsError(
+            f"{table.where(row, places[column])} holds {values[row, column]:g}. {fix}"
+        )
+    return values.clip(low, high)
+
+
+def _cell_in(table: Table) -> tuple[np.ndarray, tuple[str, ...]]:
+    if (place := table.find("cell")) is None:
+        remark = "The table has no column named cell, so the cell is taken to be in throughout."
+        return np.ones(len(table), bool), (remark,)
+    states = [text.casefold() for text in table.texts(place)]
+    for row, state in enumerate(states):
+        if state not in ("in", "out"):
+            raise SettingsError(f"{table.where(row, place)} holds {state!r}. Write in or out.")
+    return np.array(states) == "in", ()

@@ -1,0 +1,1 @@
+"""Fits settings to a table of measurements, to make a twin of a real bench."""

@@ -1,0 +1,136 @@
+"""Fits settings to a table of measurements, and gathers what was found into a data set."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from counterlight.bench.setup import Setup, require_dense
+from counterlight.errors import SettingsError
+from counterlight.learning.run import stream
+from counterlight.results import labelled
+from counterlight.settings.loading import Experiment, load_settings
+from counterlight.settings.presets import DEFAULT_PRESET
+from counterlight.studies.fitting import verdicts
+from counterlight.studies.fitting.batches import folds_of, matrices_of
+from counterlight.studies.fitting.freedoms import Freedoms
+from counterlight.studies.fitting.misfit import noise_ratio, pattern
+from counterlight.studies.fitting.search import Search
+from counterlight.studies.fitting.twin import Sketch
+from counterlight.studies.measurements import Measurements, load_measurements
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_SPARE_MATRICES = 4
+
+
+def fit(
+    experiment: Experiment = DEFAULT_PRESET,
+    overrides: dict[str, Any] | None = None,
+    *,
+    data: str | Path,
+    free: str | Sequence[str],
+    progress: Callable[[int], None] | None = None,
+) -> "xr.Dataset":
+    """Fit the `free` settings to the table `data`, starting from the experiment's values.
+
+    `settings_of(result)` is the twin. `result.value` and `result.uncertainty` are in SI, and
+    `fit_summary` has notes on what not to trust. `progress` is called with the number of steps so far.
+    """
+    return Fitter(experiment, overrides, free=free).fit(data, progress)
+
+
+class Fitter:
+    """Fits the same settings to any number of tables, and compiles once for each shape of table."""
+
+    def __init__(
+        self,
+        experiment: Experiment = DEFAULT_PRESET,
+        overrides: dict[str, Any] | None = None,
+        *,
+        free: str | Sequence[str],
+    ) -> None:
+        settings = load_settings(experiment, overrides)
+        require_dense(settings)
+        self.freedoms = Freedoms(settings, free)
+        self._sketches: list[Sketch] = []
+
+    def fit(self, data: str | Path, progress: Callable[[int], None] | None = None) -> "xr.Dataset":
+        freedoms, steps = self.freedoms, count(1)
+        table = load_measurements(data, freedoms.settings.network.layers)
+        matrices = matrices_of(table)
+        folds = folds_of(table, matrices)
+        if matrices.max() + 1 < (fewest := (len(freedoms.keys) + _SPARE_MATRICES) * 5 // 4):
+            raise SettingsError(
+                f"{data} shows {matrices.max() + 1} different matrices, and this fit needs at least "
+                f"{fewest}, to hold some out and to judge the noise. Measure about 50."
+            )
+        if not self._sketches:
+            self._sketches.append(Sketch(freedoms, freedoms.first_point()))
+        search = Search(
+            freedoms, self._sketches, table, folds > 0, lambda: progress and progress(next(steps))
+        )
+        result = _result(search, table, matrices, folds)
+        with Path(data).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        source = str(Path(data).resolve())
+        files = json.dumps(json.loads(result.attrs["files"]) | {source: digest})
+        return result.assign_attrs(data=source, files=files)
+
+
+def _result(
+    search: Search, table: Measurements, matrices: np.ndarray, folds: np.ndarray
+) -> "xr.Dataset":
+    freedoms, showing = search.freedoms, search.showing
+    found, either = search.run()
+    linear, point = found.linear, found.linear.point
+    covariance = linear.covariance(matrices) + np.outer(found.step, found.step)
+    status = verdicts.statuses(freedoms, found, covariance, either)
+    slopes = np.array([each.slope(at) for each, at in zip(freedoms.each, point, strict=True)])
+    spans = np.array([each.high - each.low for each in freedoms.each])
+    uncertainty = np.minimum(slopes * np.sqrt(covariance.diagonal()), spans)
+    values = freedoms.values(np.where(linear.seen, point, 0.0))
+
+    twin = table.readings - linear.residuals
+    noise = showing.readings(search.setup(point), stream(freedoms.settings, "products")) - twin
+    ratio = noise_ratio(table, linear.residuals, noise)
+    share = pattern(table, linear.residuals, linear.weighting, matrices, folds)
+    fitted, settled = len(np.unique(matrices[folds > 0])), found.promise < len(point)
+    notes = [
+        *verdicts.about_residuals(ratio, share),
+        *([] if settled else [verdicts.UNSETTLED]),
+        *verdicts.about_settings(freedoms.keys, status, covariance, either),
+        *verdicts.about_rows(table, linear.weighting(linear.residuals), fitted),
+    ]
+    readings = ("frame", "reading")
+    variables = {
+        "start": ("setting", [each.start for each in freedoms.each]),
+        "value": ("setting", list(values.values())),
+        "uncertainty": ("setting", np.where(linear.seen & ~linear.degenerate, uncertainty, spans)),
+        "status": ("setting", status),
+        "correlation": (("setting", "other"), verdicts.correlations(covariance)),
+        "interval_factor": verdicts.interval_factor(fitted),
+        "measured": (readings, table.readings),
+        "twin": (readings, twin),
+        "before": (readings, showing.readings(Setup(freedoms.settings))),
+        "noise": (readings, noise),
+        "cell_in": ("frame", table.cell_in),
+        "matrix": ("frame", matrices),
+        "held_out": ("frame", folds == 0),
+        "noise_ratio": ratio,
+        "pattern": share,
+        "explained": ratio <= verdicts.MOST_NOISE and share <= verdicts.MOST_PATTERN,
+        "settled": settled,
+    }
+    coords = {
+        "setting": freedoms.keys,
+        "other": freedoms.keys,
+        "reading": list(table.channels),
+    }
+    settings = load_settings(freedoms.settings.with_values(values))
+    return labelled("fit", settings, variables, coords).assign_attrs(notes=json.dumps(notes))

@@ -1,0 +1,184 @@
+"""The settings that a fit may move: which ones can be, their limits, and their coordinates."""
+
+from collections.abc import Sequence
+from math import inf, log
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from counterlight.errors import SettingsError
+from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.settings.loading import load_settings
+from counterlight.settings.model import SECTIONS, Settings, split_key, unit_of
+from counterlight.zernike import zernike_mode
+
+STRIDE = 0.35
+"""The change of coordinate for a typical error in a setting that may have either sign."""
+
+_NOT_BENCH = "is no part of the bench"
+_LAYOUT = "fixes the layout or the grids, so it must be measured directly"
+_NOISE = "sets only the size of the noise, which the fit takes from its residuals"
+_REFUSED = {
+    **dict.fromkeys(("network", "training", "data", "sampling"), _NOT_BENCH),
+    **dict.fromkeys(("diffractive", "convolutional"), "is no part of a dense bench"),
+    **dict.fromkeys(("laser.wavelength", "dmd.pitch", "hologram.pitch", "camera.pixel"), _LAYOUT),
+    "optics.fan_magnification": _LAYOUT,
+    **dict.fromkeys(("laser.power_noise", "slm1.flicker", "slm2.flicker"), _NOISE),
+    **dict.fromkeys(("camera.phase_drift", "camera.read_noise", "amplifier.emission"), _NOISE),
+}
+# Typical errors in SI, by key, by name or by unit. Other settings change by factors.
+_TYPICAL = {
+    "dmd.magnification": 0.02,
+    "cell.temperature": 3.0,
+    "amplifier.gain": 2.0,
+    "probe.tilt_x": 1e-4,
+    "probe.tilt_y": 1e-4,
+    "shift_x": 150e-6,
+    "shift_y": 150e-6,
+    "um": 25e-6,
+    "mm": 3e-3,
+    "deg": 0.05,
+    "mrad": 5e-3,
+    "1/m": 0.03,
+    "MHz": 10e6,
+    "": 0.1,
+}
+_TYPICAL_WAVES, _MOST_WAVES = 0.15, 20
+
+
+class Freedom(NamedTuple):
+    """One free setting. Its coordinate is 0 at `start`, and 1 is a large change.
+
+    With a `typical` error the coordinate is linear. Otherwise it is ln(value + `offset`), in which
+    settings that act as a product trade off along a straight line.
+    """
+
+    key: str
+    start: float
+    low: float
+    high: float
+    typical: float | None
+    offset: float
+
+    @property
+    def signed(self) -> bool:
+        return self.low < 0
+
+    def value(self, coordinate: Scalar) -> Scalar:
+        if self.typical:
+            return self.start + coordinate * (self.typical / STRIDE)
+        return (self.start + self.offset) * namespace(coordinate).exp(coordinate) - self.offset
+
+    def coordinate(self, value: float) -> float:
+        if self.typical:
+            return (value - self.start) * STRIDE / self.typical
+        return log((value + self.offset) / (self.start + self.offset))
+
+    def slope(self, coordinate: float) -> float:
+        """The change of value for each unit of the coordinate."""
+        return self.typical / STRIDE if self.typical else self.value(coordinate) + self.offset
+
+
+class Freedoms:
+    """The free settings of an experiment. A point is an array of their coordinates."""
+
+    def __init__(self, settings: Settings, keys: str | Sequence[str]) -> None:
+        named = [keys] if isinstance(keys, str) else keys
+        self.keys = [_as_set(settings, key.strip().lower()) for key in named]
+        if not self.keys:
+            raise SettingsError("Name a setting to fit, as in --free slit.width.")
+        self.each = []
+        for key in self.keys:
+            if key in (freedom.key for freedom in self.each) or _as_set(settings, key) != key:
+                raise SettingsError(f"{key} is freed twice. Name it once.")
+            self.each.append(_freedom(settings, key))
+            settings = settings.with_values({key: self.each[-1].start})
+        self.settings = settings
+        self.low = np.array([each.coordinate(each.low) for each in self.each])
+        self.high = np.array([each.coordinate(each.high) for each in self.each])
+
+    def values(self, point: Values) -> dict[str, Scalar]:
+        """Each setting in SI. Plain values are kept from rounding past their limits."""
+        values = {each.key: each.value(point[n]) for n, each in enumerate(self.each)}
+        if namespace(point) is not np:
+            return values
+        return {e.key: float(np.clip(values[e.key], e.low, e.high)) for e in self.each}
+
+    def at(self, point: Values) -> Settings:
+        return self.settings.with_values(self.values(point))
+
+    def first_point(self) -> np.ndarray:
+        """The start, moved off zero, where a symmetric error has no slope and an effect is off."""
+        return np.array([STRIDE / 3 if each.start == 0 else 0.0 for each in self.each])
+
+    def mirrored(self, point: np.ndarray, places: Sequence[int]) -> np.ndarray:
+        """The point with these settings' signs changed."""
+        image = point.copy()
+        for n in places:
+            image[n] = self.each[n].coordinate(-self.each[n].value(point[n]))
+        return image
+
+
+def _as_set(settings: Settings, key: str) -> str:
+    """The key, with a Zernike mode under the name that the settings already have for it."""
+    section, name, *mode = split_key(key)
+    modes = getattr(settings, section).aberration if mode else ()
+    same = (other for other in modes if zernike_mode(other) == zernike_mode(mode[0]))
+    return ".".join([section, name, next(same, mode[0])]) if mode else key
+
+
+def _freedom(settings: Settings, key: str) -> Freedom:
+    section, name, *mode = split_key(key)
+    if mode:
+        zernike_mode(mode[0])
+        wave = settings.laser.wavelength
+        most = _MOST_WAVES * wave
+        return Freedom(key, settings[key], -most, most, _TYPICAL_WAVES * wave, 0.0)
+    field = SECTIONS[section].model_fields[name]
+    reason = _REFUSED.get(key) or _REFUSED.get(section)
+    if not reason and float not in (field.annotation, *get_args(field.annotation)):
+        reason = "is not continuous. Fit once for each of its values, and compare the residuals"
+    if reason:
+        raise SettingsError(f"--free {key}: this setting {reason}.")
+    low, high = _limits(field.metadata)
+    usual = load_settings("paper")[key]
+    start = _start(settings, key, usual, low < 0)
+    typical = _TYPICAL.get(key)
+    if low < 0:
+        typical = typical or _TYPICAL.get(name) or _TYPICAL.get(unit_of(key), high / 100)
+    offset = (
+        0.0 if low > 0 else (usual if not start and usual else start or 1.0) / (10 if start else 1)
+    )
+    return Freedom(key, start, low, high, typical, offset)
+
+
+def _limits(constraints: Sequence[Any]) -> tuple[float, float]:
+    """The lowest and highest values allowed, just inside any that is itself excluded."""
+    found = {
+        kind: getattr(constraint, kind)
+        for constraint in constraints
+        for kind in ("ge", "gt", "le", "lt")
+        if hasattr(constraint, kind)
+    }
+    low = found["gt"] * (1 + 1e-6) + 1e-12 if "gt" in found else found.get("ge", -inf)
+    return low, found["lt"] * (1 - 1e-6) if "lt" in found else found.get("le", inf)
+
+
+def _start(settings: Settings, key: str, usual: float | None, signed: bool) -> float:
+    """The experiment's value. One that is turned off starts from 0, or from the paper preset's."""
+    if settings[key] is not None:
+        return settings[key]
+    if key == "slit2.width":
+        return settings.slit.width
+    if key == "cell.optical_depth":
+        raise SettingsError(
+            f"--free {key}: cell.temperature derives it. Free cell.temperature instead, or give "
+            "the depth a starting value in place of the temperature."
+        )
+    if key.endswith(".rotation") and signed:
+        return 0.0
+    if usual is None:
+        raise SettingsError(
+            f"--free {key}: it is none, so the fit has nowhere to start. Give it a value with --set."
+        )
+    return usual

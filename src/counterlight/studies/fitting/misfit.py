@@ -1,0 +1,58 @@
+"""Asks whether residuals are only noise: by their size, and by any pattern in them."""
+
+import numpy as np
+
+from counterlight.bench.frames import Frames
+from counterlight.studies.fitting.weighting import Weighting
+from counterlight.studies.measurements import Measurements, camera_of
+
+_SIGNIFICANT = 4.0  # Standard errors.
+_FEWEST_MATRICES = 8
+
+
+def noise_ratio(data: Measurements, residuals: np.ndarray, noise: np.ndarray) -> float:
+    """The residuals' RMS in units of the twin's own `noise`, with its correlations undone."""
+    weighting = Weighting(data, noise, np.ones(len(noise), bool))
+    return float(np.sqrt((weighting(residuals) ** 2).mean()))
+
+
+def pattern(
+    data: Measurements,
+    residuals: np.ndarray,
+    weighting: Weighting,
+    matrices: np.ndarray,
+    folds: np.ndarray,
+) -> float:
+    """The share of the residuals' variance that is predictable, or 0 if that could be chance.
+
+    Noise cannot be predicted from what was displayed, so this needs no model of the noise. Each
+    fold's residuals are predicted by a regression on the other folds.
+    """
+    white, terms = weighting(residuals), _terms(data, data.readings - residuals)
+    predicted = np.zeros_like(white)
+    for cell in np.unique(data.cell_in):
+        state = data.cell_in == cell
+        for fold in np.unique(folds[state]):
+            taught, tested = state & (folds != fold), state & (folds == fold)
+            for channel in range(white.shape[1]):
+                line = np.linalg.lstsq(terms[taught, channel], white[taught, channel], 1e-4)[0]
+                predicted[tested, channel] = terms[tested, channel] @ line
+    scores = np.bincount(matrices, (predicted * white).sum(axis=1))
+    error = scores.std() / np.sqrt(len(scores))
+    if len(scores) < _FEWEST_MATRICES or scores.mean() <= _SIGNIFICANT * error:
+        return 0.0
+    # Whitened residuals have a variance of 1, unless they lie below the floor.
+    return float(scores.sum() ** 2 / (predicted**2).sum() / max((white**2).sum(), white.size))
+
+
+def _terms(data: Measurements, twin: np.ndarray) -> np.ndarray:
+    """For each reading: an offset, gains on the twin and on the ideal, a bend, and crosstalk."""
+    frames = Frames(data.weights, data.inputs, data.errors)
+    cameras = np.array(list(map(camera_of, data.channels)))
+    products = frames.ideal
+    ideal = np.stack(
+        [products[camera_of(name)][:, int(name.split("_")[1]) - 1] for name in data.channels], 1
+    )
+    places = np.arange(len(cameras))
+    beside = (cameras[:, None] == cameras) & (np.abs(places[:, None] - places) == 1)
+    return np.stack([np.ones_like(twin), twin, ideal, twin * np.abs(ideal), twin @ beside], -1)

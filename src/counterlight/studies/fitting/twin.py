@@ -1,0 +1,172 @@
+"""What a bench with given settings would have read, once it had calibrated itself."""
+
+from dataclasses import replace
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from counterlight.bench.apparatus import Fill, precision_of
+from counterlight.bench.bench import Bench
+from counterlight.bench.frames import Frames
+from counterlight.bench.layout import cameras, sees_probe
+from counterlight.bench.noise import Noise
+from counterlight.bench.setup import Setup
+from counterlight.errors import CounterlightError, SettingsError
+from counterlight.optics.arrays import Values, cast
+from counterlight.studies.fitting.batches import batched
+from counterlight.studies.fitting.covering import corners
+from counterlight.studies.fitting.freedoms import Freedoms
+from counterlight.studies.measurements import Measurements, camera_of, columns
+
+REACH = 0.7
+"""How far a sketch's plan reaches from its centre, in the freedoms' coordinates."""
+
+_COARSER, _COARSEST, _SHRINKS = 4, 0.02, 4
+_BRIGHTNESS, _BRIGHTNESS_REACH = (
+    ("laser.drive", "cell.saturation_irradiance"),
+    2.5,
+)  # Costs no grid.
+_MARGIN = 1e-4  # Covered beyond the reach, for coordinates that are rounded to single precision.
+
+
+class Showing:
+    """Shows a table's frames on any setup, and puts the readings back in the table's order."""
+
+    def __init__(self, data: Measurements, layers: tuple[int, ...]) -> None:
+        self.batches, self.shape = batched(data), data.readings.shape
+        self.frames = {cell: each.frames for cell, each in self.batches.items()}
+        self.probed = any(sees_probe(camera_of(name)) for name in data.channels)
+        every = [name for camera in cameras(len(layers) - 1) for name in columns(layers)[camera]]
+        self._places = [every.index(name) for name in data.channels]
+
+    def by_row(self, readings: dict[bool, Values]) -> np.ndarray:
+        table = np.zeros(self.shape)
+        for cell, values in readings.items():
+            table[self.batches[cell].rows] = np.asarray(values)[..., self._places]
+        return table
+
+    def readings(self, setup: Setup, rng: np.random.Generator | None = None) -> np.ndarray:
+        """The mean of each reading or, with `rng`, one noisy draw of it."""
+        with precision_of(setup.bench()):
+            return self.by_row(_read(setup, self.frames, self.probed, rng and rng.standard_normal))
+
+
+def _read(
+    setup: Setup, frames: dict[bool, Frames], probed: bool, fill: Fill | None = None
+) -> dict[bool, Values]:
+    found = {}
+    for cell, shown in frames.items():
+        bench = _unrounded(setup.bench(cell=cell))
+        batches, vectors = shown.inputs.shape[:2]
+        noise = bench.noise(fill or np.zeros, vectors, (batches,))
+        # A drifting reference lowers the mean. Drifts of ± their RMS give that to second order.
+        sides = np.ones((2, 1), np.float32) if fill else np.array([[1], [-1]], np.float32)
+        drift = sides * (noise.drift[:, None] if fill else 1 + noise.drift[:, None])
+        found[cell] = _measure(bench, cast(shown, bench.dtype), noise._replace(drift=drift), probed)
+    return found
+
+
+def _unrounded(bench: Bench) -> Bench:
+    """With each converter's rounding as the noise that it adds, so that the mean is smooth."""
+
+    def smooth(sensor: Any) -> Any:
+        if sensor.bits is None:
+            return sensor
+        step = sensor.full_well / (2**sensor.bits - 1)
+        return replace(sensor, bits=None, read_noise=(sensor.read_noise**2 + step**2 / 12) ** 0.5)
+
+    detectors = {
+        n: replace(each, sensor=smooth(each.sensor)) for n, each in bench.detectors.items()
+    }
+    return cast(replace(bench, detectors=detectors), bench.dtype)
+
+
+@eqx.filter_jit
+def _measure(bench: Bench, frames: Frames, noise: Noise, probed: bool) -> Values:
+    def batch(shown: tuple[Frames, Noise]) -> Values:
+        (weights, inputs, errors), noise = shown
+        showing = bench.showing(weights, noise)
+        forward = showing.forward(inputs, noise)
+        deltas = showing.backward_as_given(errors, forward, noise) if probed else ()
+        return jnp.concatenate([*forward.activations, forward.outputs, *deltas], -1).mean(axis=0)
+
+    return jax.lax.map(batch, (frames, noise))
+
+
+class Sketch:
+    """A coarse twin that is compiled once for a box of settings, and can be differentiated.
+
+    Derivatives are by forward-mode autodiff through the optics, the calibration and the readings.
+    Its SLMs have no grey levels, whose rounding would only roughen it.
+    """
+
+    def __init__(self, freedoms: Freedoms, centre: np.ndarray) -> None:
+        self.freedoms = freedoms
+        tolerance = freedoms.settings.sampling.tolerance
+        self._changes = {
+            "sampling.tolerance": max(min(_COARSER * tolerance, _COARSEST), tolerance),
+            "slm1.grey_levels": None,
+            "slm2.grey_levels": None,
+        }
+        reach = np.where(np.isin(freedoms.keys, _BRIGHTNESS), _BRIGHTNESS_REACH, REACH)
+        for shrinks in range(_SHRINKS + 1):
+            try:
+                self._plan(centre, reach / 2**shrinks)
+                break
+            except CounterlightError:
+                if shrinks == _SHRINKS:
+                    raise
+        self._bench = self._setup.bench()
+        self._push = jax.jit(self._pushed, static_argnames="probed")
+
+    def holds(self, point: np.ndarray) -> bool:
+        return bool(((self.low <= point) & (point <= self.high)).all())
+
+    def readings(self, point: np.ndarray, showing: Showing) -> np.ndarray:
+        return self._along(point, 0 * point, showing)[0]
+
+    def slopes(self, point: np.ndarray, showing: Showing) -> np.ndarray:
+        """The Jacobian, indexed [row, reading, free setting]."""
+        return np.stack([self._along(point, way, showing)[1] for way in np.eye(len(point))], -1)
+
+    def _plan(self, centre: np.ndarray, reach: np.ndarray) -> None:
+        freedoms = self.freedoms
+        self.low = np.maximum(centre - reach, freedoms.low)
+        self.high = np.minimum(centre + reach, freedoms.high)
+        nominal = freedoms.at(centre).with_values(self._changes)
+        low, high = freedoms.values(self.low - _MARGIN), freedoms.values(self.high + _MARGIN)
+        box = {key: (low[key], high[key]) for key in freedoms.keys}
+        self._setup = Setup(nominal, covering=corners(nominal, box))
+
+    def _pushed(self, point: Values, way: Values, frames: dict[bool, Frames], probed: bool) -> Any:
+        def readings(point: Values) -> dict[bool, Values]:
+            settings = self.freedoms.at(point).with_values(self._changes)
+            return _read(self._setup.recalibrated(settings), frames, probed)
+
+        return jax.jvp(readings, (point,), (way,))
+
+    def _along(self, point: np.ndarray, way: np.ndarray, showing: Showing) -> list[np.ndarray]:
+        try:
+            with precision_of(self._bench):
+                found = self._push(point, way, showing.frames, probed=showing.probed)
+        except jax.errors.JAXTypeError as problem:
+            raise SettingsError(
+                f"--free {', '.join(self._untraceable(point))}: autodiff cannot follow this through "
+                "the bench. Fit once for each of a few values of it, and compare the residuals."
+            ) from problem
+        return list(map(showing.by_row, found))
+
+    def _untraceable(self, point: np.ndarray) -> list[str]:
+        setup, keys = self._setup, []
+        for key, value in self.freedoms.values(point).items():
+            try:
+                jax.eval_shape(
+                    lambda v, k=key: setup.recalibrated(setup.settings.with_values({k: v})).bench(),
+                    value,
+                )
+            except jax.errors.JAXTypeError:
+                keys.append(key)
+        return keys or self.freedoms.keys
