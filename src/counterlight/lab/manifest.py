@@ -30,7 +30,8 @@ def _panel(settings: Settings, layer: int, slm: GratingModulator) -> dict[str, A
     blocks = area.inset(slm.rows.guard)
     spans = {"rows": _spans(slm.rows, area.top), "columns": _spans(slm.columns, area.left)}
     own, summed = ("rows", "columns") if layer % 2 else ("columns", "rows")
-    corrected = "by pixel" if map_is_displayed(settings, layer) else "by block"
+    by_block = "by block" if settings.calibration.wavefront else None
+    corrected = "by pixel" if map_is_displayed(settings, layer) else by_block
     described = {
         "files": file_names(slm),
         "rows": settings.hologram.rows,

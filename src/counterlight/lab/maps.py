@@ -20,7 +20,7 @@ REPORTED, REFUSED = 0.003, 0.05
 """The RMS, in waves, that smoothing may drop before it is reported, and before it is refused."""
 
 LEAST_COVER = 0.9
-_WRAP_SLACK = 0.03
+_WRAP_SLACK = 0.02
 _GAP_WEIGHT = 1e-6
 
 
@@ -124,19 +124,22 @@ def smooth_plate(measured: WavefrontMap, area: Grid, wavelength: float) -> Legen
 
 
 def _wraps(path: Path, values: np.ndarray, period: float, scale: str) -> bool:
-    """Whether the values lie within one period. A map that wraps at another is refused."""
+    """Whether the values wrap at `period`. A map that wraps at another is refused."""
     span = np.nanmax(values) - np.nanmin(values)
-    steps = np.abs(np.concatenate([np.diff(values, axis=axis).ravel() for axis in (0, 1)]))
-    jumps, slopes = steps[steps > 0.75 * span], steps[steps <= span / 2]
-    within = span <= period * (1 + _WRAP_SLACK)
-    if len(jumps) >= max(min(values.shape) / 2, 8) and slopes.size:
-        reach = span + np.percentile(slopes, 99)
-        if not within or reach < period * (1 - _WRAP_SLACK):
+    steepest, wraps = 0.0, []
+    for steps in np.diff(values, axis=0), np.diff(values, axis=1).T:
+        steepest = np.nanmax(np.abs(steps), initial=steepest)
+        # A jump, less the slope on both sides of it, is the value at which the map wraps.
+        sizes = np.abs(steps[1:-1] - (steps[:-2] + steps[2:]) / 2)
+        wraps.extend(sizes[(np.abs(steps[1:-1]) > 0.75 * span) & np.isfinite(sizes)])
+    if len(wraps) >= max(min(values.shape) / 2, 8):
+        if abs((found := np.median(wraps)) / period - 1) > _WRAP_SLACK:
             raise SettingsError(
-                f"{path} wraps after about {span:.4g}, which does not fit {scale}. Correct that "
+                f"{path} wraps at about {found:.4g}, which does not fit {scale}. Correct that "
                 "setting, or mark what lies outside the pupil with NaN."
             )
-    return bool(within and (steps > period / 2).any())
+        return True
+    return bool(span <= period * (1 + _WRAP_SLACK) and steepest > period / 2)
 
 
 def _within(samples: Axis, extent: Axis) -> np.ndarray:

@@ -42,7 +42,8 @@ def map_of(settings: Settings, layer: int) -> WavefrontMap | None:
     scale = slm.map_level_2pi, slm.map_unit, slm.map_wavelength
     measured = read_map(slm.map, f"{name}.map", sign, slm.map_pitch or 0.0, *scale)
     hologram, (rows, columns) = settings.hologram, measured.error.shape
-    native = slm.map_kind == "correction" and slm.map_pitch == hologram.pitch
+    displayable = slm.map_kind == "correction" or measured.path.suffix.lower() == ".csv"
+    native = displayable and slm.map_pitch == hologram.pitch
     if native and (rows, columns) != (hologram.rows, hologram.columns):
         raise SettingsError(
             f"{slm.map} has {columns} columns and {rows} rows of the SLM's own pixels, but "

@@ -7,13 +7,14 @@ import numpy as np
 
 from counterlight.devices.liquid_crystal import Response
 from counterlight.errors import SettingsError
-from counterlight.lab.files import WAVES, cached_by_file, named_unit
+from counterlight.lab.files import WAVES, cached_by_file, log, named_unit
 from counterlight.tables import Table, read_table
 
 MAX_LEVEL = 65535
 LEAST_WAVES, MOST_WAVES = 0.3, 5.0
 
 _MAX_BYTES = 10_000_000
+_SHORT = 0.9
 _REVERSAL = 0.05
 """Noise may take the phase backwards by this share of its range."""
 
@@ -55,6 +56,8 @@ def read_response(
             f"{LEAST_WAVES} to {MOST_WAVES:g}. Check {name}.response_unit, and that the table is "
             "whole and holds phases."
         )
+    if np.ptp(waves) < _SHORT:
+        log.warning(f"{path} spans only {np.ptp(waves):.2f} waves. Check that it is whole.")
     levels = np.arange(int(grey[0]), int(grey[-1]) + 1)
     return Response.measured(levels, np.interp(levels, grey, waves), inverted)
 
