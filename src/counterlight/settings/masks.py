@@ -46,36 +46,26 @@ def picture_side(inputs: int) -> int:
     return tiling(max(inputs - 1, 1))[1] + 2
 
 
-def _preset(kind: str, tuned: dict[str, Any]) -> dict[str, tuple[Any, str]]:
+def _preset(kind: str, epochs: int, rate: float, drive: str) -> dict[str, tuple[Any, str]]:
     return {
         "network.kind": (kind, "proposed in the paper's discussion, and laid out as assumed"),
         "network.layers": ((65, 10), "the digits' 8 × 8 pixels, a bias and ten classes"),
         "training.dataset": ("digits", "assumed, and a departure from the paper"),
-        **{key: (value, TUNED) for key, value in tuned.items()},
+        "training.epochs": (epochs, TUNED),
+        "training.learning_rate": (rate, TUNED),
+        "training.decay": (0.95, TUNED),
+        "training.logit_gain": (2.0, TUNED),
+        "laser.drive": (drive, TUNED),
     }
 
 
 MASK_PRESETS = {
-    "diffractive": _preset(
-        "diffractive",
-        {
-            "training.epochs": 12,
-            "training.learning_rate": 0.02,
-            "training.decay": 0.95,
-            "training.logit_gain": 1.0,
-            "laser.drive": "30 uW",
-        },
-    ),
-    "convolutional": _preset(
-        "convolutional",
-        {
-            "training.epochs": 12,
-            "training.learning_rate": 0.02,
-            "training.decay": 0.95,
-            "training.logit_gain": 1.0,
-            "laser.drive": "10 uW",
-        },
-    ),
+    "diffractive": _preset("diffractive", epochs=8, rate=0.04, drive="30 uW")
+    | {
+        "cell.optical_depth": (4.0, f"{TUNED}: two of the paper's cells absorb too much"),
+        "sampling.tolerance": (3e-3, "assumed: keeps the error by refinement under 1%"),
+    },
+    "convolutional": _preset("convolutional", epochs=10, rate=0.05, drive="3 uW"),
 }
 
 _MODELLED = (

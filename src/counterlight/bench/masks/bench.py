@@ -17,6 +17,7 @@ from counterlight.optics.grid import Grid
 from counterlight.optics.multiplexed import as_coefficients
 
 _PUMP_ONLY, _BOTH = range(2)
+_DARK = 1e-15  # Keeps a frame with no light, or no error, finite.
 
 
 class Exposure(NamedTuple):
@@ -30,8 +31,9 @@ class Exposure(NamedTuple):
 class MaskBench(Apparatus):
     """Each detector takes the mean field E over its opening, as a single-mode fibre does.
 
-    The outputs are Re(gain E) if they are `homodyne`, and |gain E|² if not. `picture` says which
-    input each pixel shows, and `areas` holds the area of a sample at the end of each link.
+    The outputs are Re(gain E) if they are `homodyne`, and otherwise |E|² over its mean across the
+    detectors. `picture` says which input each pixel shows, and `areas` holds the area of a sample
+    at the end of each link.
     """
 
     train: BoundTrain
@@ -95,12 +97,13 @@ class MaskBench(Apparatus):
 
     def forward(self, inputs: Values, noise: Values) -> Exposure:
         light = self.train.forward(self._pump(inputs, noise, _PUMP_ONLY))
-        field = self.gain * self.detected(light)
-        return Exposure(field.real if self.homodyne else squared_modulus(field), inputs, light)
+        field = self.detected(light)
+        outputs = field.real if self.homodyne else squared_modulus(field) / _mean_power(field)
+        return Exposure(outputs, inputs, light)
 
     def detected(self, pump: Passage) -> Values:
-        """The field at each output's detector."""
-        return pump.leaving.reshape(len(pump.leaving), -1)[:, : self.layers[-1]]
+        """The field at each output's detector, times `gain`."""
+        return self.gain * pump.leaving.reshape(len(pump.leaving), -1)[:, : self.layers[-1]]
 
     def launched(self, errors: Values, forward: Exposure) -> tuple[Values, Values]:
         """The conjugated error field ∂(Σ errors · outputs)/∂E on the detectors, and its scale.
@@ -108,10 +111,13 @@ class MaskBench(Apparatus):
         Each frame's field is scaled so that its brightest detector sends `probe_amplitude`.
         """
         xp = namespace(self, errors, forward)
-        conjugate = 1 if self.homodyne else 2 * (self.gain * self.detected(forward.light)).conj()
+        if not self.homodyne:
+            field = self.detected(forward.light)
+            shared = (errors * forward.outputs).mean(axis=-1, keepdims=True)
+            errors = 2 * (errors - shared) * field.conj() / _mean_power(field)
         spare = self.detectors.y.size * self.detectors.x.size - self.layers[-1]
-        field = xp.pad(errors * conjugate, ((0, 0), (0, spare))).reshape(-1, *self.detectors.shape)
-        peak = xp.maximum(xp.abs(field).max(axis=(-2, -1), keepdims=True), 1e-15)
+        field = xp.pad(errors, ((0, 0), (0, spare))).reshape(-1, *self.detectors.shape)
+        peak = xp.maximum(xp.abs(field).max(axis=(-2, -1), keepdims=True), _DARK)
         scale = self.probe_amplitude / (peak * xp.abs(self.gain))
         return self.probe_open * scale * self.gain * field, scale
 
@@ -144,3 +150,7 @@ class MaskBench(Apparatus):
     def _pump(self, inputs: Values, noise: Values, exposure: int) -> Values:
         image = namespace(self, inputs).asarray(inputs)[:, self.picture]
         return self.pump_amplitude * self._laser(noise, exposure) * image
+
+
+def _mean_power(field: Values) -> Values:
+    return squared_modulus(field).mean(axis=-1, keepdims=True) + _DARK

@@ -6,6 +6,7 @@ import numpy as np
 
 from counterlight.bench.masks.design import Design, low_pass, medium, mounted
 from counterlight.bench.masks.displays import GratingDisplay
+from counterlight.bench.medium import peak_sum
 from counterlight.optics.assemblies import fourier_lens, relay
 from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.multiplexed import Carriers, MultiplexedMask
@@ -64,7 +65,7 @@ def convolutional(settings: Settings, planned: Sequence[Settings]) -> Design:
             relay(
                 focal_length, focal_length, mask(kernels, pupil, (shifts(maps[0]), shifts(maps[1])))
             ),
-            medium(settings, planned, "cell", lit, (own.kernel / own.pitch) ** 2),
+            medium(settings, planned, "cell", lit, (peak_sum(own.kernel**2) / own.pitch) ** 2),
             low_pass(nominal, pooled, "pooling"),
             mask(dense, features, (steering(orders[0]), steering(orders[1]))),
             fourier_lens(focal_length, name="output"),

@@ -16,7 +16,8 @@ from counterlight.optics.train import Plane, Train
 from counterlight.settings.masks import picture_side, tiling
 from counterlight.settings.model import Settings
 
-_FOCUSING = 4.0  # How much brighter than the input a trained mask makes its spots.
+_FOCUSING = 20.0
+"""The cells are planned for this many times the input's irradiance. It was set by refining."""
 
 
 def diffractive(settings: Settings, planned: Sequence[Settings]) -> Design:

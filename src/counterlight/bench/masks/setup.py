@@ -101,7 +101,7 @@ class MaskSetup:
         inputs[:, -1] = 1
 
         def field(bench: MaskBench) -> np.ndarray:
-            return bench.detected(bench.forward(inputs, quiet).light)
+            return bench.detected(bench.forward(inputs, quiet).light) / bench.gain
 
         untrained = bench.showing(bench.first_weights(inputs, _SPREAD, rng), quiet)
         typical = squared_modulus(field(untrained)).mean() ** 0.5
