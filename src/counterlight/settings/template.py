@@ -18,7 +18,9 @@ def shown(settings: Settings, key: str) -> Any:
     value, unit = settings[key], unit_of(key)
     if value is None:
         return "none"
-    return f"{from_si(value, unit, settings.laser.wavelength):.9g} {unit}" if unit else value
+    if unit:
+        return f"{from_si(value, unit, settings.laser.wavelength):.9g} {unit}"
+    return float(f"{value:.9g}") if isinstance(value, float) else value
 
 
 def origin(preset: str, key: str) -> str:

@@ -40,7 +40,7 @@ def fit(
     """Fit the `free` settings to the table `data`, starting from the experiment's values.
 
     `settings_of(result)` is the twin. `result.value` and `result.uncertainty` are in SI, and
-    `fit_summary` has notes on what not to trust. `progress` is called with the number of steps so far.
+    `fit_summary` has notes on what not to trust. `progress` is called with the steps so far.
     """
     return Fitter(experiment, overrides, free=free).fit(data, progress)
 
@@ -67,8 +67,8 @@ class Fitter:
         folds = folds_of(table, matrices)
         if matrices.max() + 1 < (fewest := (len(freedoms.keys) + _SPARE_MATRICES) * 5 // 4):
             raise SettingsError(
-                f"{data} shows {matrices.max() + 1} different matrices, and this fit needs at least "
-                f"{fewest}, to hold some out and to judge the noise. Measure about 50."
+                f"{data} shows {matrices.max() + 1} different matrices, and this fit needs at "
+                f"least {fewest}, to hold some out and to judge the noise. Measure about 50."
             )
         if not self._sketches:
             self._sketches.append(Sketch(freedoms, freedoms.first_point()))

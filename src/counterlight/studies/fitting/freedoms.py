@@ -179,6 +179,6 @@ def _start(settings: Settings, key: str, usual: float | None, signed: bool) -> f
         return 0.0
     if usual is None:
         raise SettingsError(
-            f"--free {key}: it is none, so the fit has nowhere to start. Give it a value with --set."
+            f"--free {key}: it is none, so the fit cannot start. Give it a value with --set."
         )
     return usual

@@ -64,7 +64,6 @@ class Search:
             if (rival := self._reflected(best, places)) is None:
                 continue
             excess = best.linear.squares(rival.linear.residuals) - best.linear.misfit
-            print("exact", excess)
             if excess < -_RIVAL:
                 best, either = rival, set()
             elif excess < _RIVAL:
@@ -110,7 +109,6 @@ class Search:
         )
         excess = linear.squares(found.linear.residuals) - found.promise - linear.misfit
         back = (found.linear.point - (point + image) / 2) * (point - image)
-        print("mirror", places, excess, linear.squares(defect), flush=True)
         if (back > 0).any() or excess > _RIVAL + linear.squares(defect):
             return None
         return self._polish(found)
@@ -184,7 +182,7 @@ class Search:
             except CounterlightError:
                 residuals = np.full_like(linear.residuals, np.nan)
             fall = linear.misfit - linear.squares(residuals)
-            # χ² jumps where a pixel's phase wraps. Such jumps lie across the slopes, not along them.
+            # χ² jumps where a pixel's phase wraps. Jumps lie across the slopes, not along them.
             along = linear.removed(residuals) if fall > -linear.misfit / 5 else fall
             if max(fall, along) > promise / 10:
                 return trial, residuals, min(radius * (2 if fall > promise / 2 else 1), REACH)

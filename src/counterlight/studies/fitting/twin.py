@@ -154,8 +154,8 @@ class Sketch:
                 found = self._push(point, way, showing.frames, probed=showing.probed)
         except jax.errors.JAXTypeError as problem:
             raise SettingsError(
-                f"--free {', '.join(self._untraceable(point))}: autodiff cannot follow this through "
-                "the bench. Fit once for each of a few values of it, and compare the residuals."
+                f"--free {', '.join(self._untraceable(point))}: autodiff cannot follow this "
+                "through the bench. Fit once for each of a few values of it, and compare the residuals."
             ) from problem
         return list(map(showing.by_row, found))
 

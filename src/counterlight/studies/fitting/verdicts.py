@@ -15,12 +15,19 @@ WEAK, EITHER_SIGN = "weakly fixed", "either sign"
 
 MOST_NOISE, MOST_PATTERN = 1.3, 0.02
 _ALIKE, _LINKED = 0.99, 0.5
+_LOOSE = 0.1  # An uncertainty of a tenth of a value, in the freedoms' coordinates.
 _OUTLIER, _FEW_MATRICES = 8.0, 30
 UNSETTLED = (
     "The search stopped short of a minimum, and the uncertainties include the way left to go. "
     "Fit again from the twin, or with fewer free settings."
 )
+_CORRELATED = (
+    "{} are strongly correlated. The uncertainties allow for that, but an error in a fixed setting "
+    "could move them together."
+)
 _MESSAGES = {
+    CONFOUNDED: "The data cannot tell {} apart: a change in one can be made up by the rest. Measure "
+    "one of them directly, and leave it fixed.",
     UNSEEN: "The data cannot see {}: no reading changes with it, once the bench is calibrated. It "
     "keeps its starting value. Add readings that it affects, or measure it directly.",
     WEAK: "The data barely fix {}: its uncertainty is as large as a usual error in it, and is "
@@ -37,7 +44,7 @@ def correlations(covariance: np.ndarray) -> np.ndarray:
     return covariance / np.outer(spread, spread)
 
 
-def confounded(covariance: np.ndarray) -> list[list[int]]:
+def alike(covariance: np.ndarray) -> list[list[int]]:
     """Groups of settings in which the others can mimic one, with a multiple correlation of 0.99."""
     precision = np.linalg.pinv(correlations(covariance), 1e-14, hermitian=True)
     mimicked = precision.diagonal() > 1 / (1 - _ALIKE**2)
@@ -45,6 +52,11 @@ def confounded(covariance: np.ndarray) -> list[list[int]]:
     labels = connected_components(linked, directed=False)[1]
     groups = (np.flatnonzero(labels == label).tolist() for label in np.unique(labels))
     return [group for group in groups if len(group) > 1]
+
+
+def confounded(covariance: np.ndarray) -> list[list[int]]:
+    """The groups that are so alike that the data leave a member loose."""
+    return [group for group in alike(covariance) if covariance.diagonal()[group].max() > _LOOSE**2]
 
 
 def statuses(
@@ -55,7 +67,7 @@ def statuses(
     tests = {
         UNSEEN: ~found.linear.seen,
         ON_LIMIT: np.minimum(point - freedoms.low, freedoms.high - point) < 1e-6,
-        CONFOUNDED: np.isin(places, sum(confounded(covariance), [])),
+        CONFOUNDED: np.isin(places, [n for group in confounded(covariance) for n in group]),
         WEAK: np.sqrt(covariance.diagonal()) > STRIDE,
         EITHER_SIGN: np.isin(places, either),
     }
@@ -65,15 +77,12 @@ def statuses(
 def about_settings(
     keys: Sequence[str], status: Sequence[str], covariance: np.ndarray, either: Sequence[int]
 ) -> Iterator[str]:
-    for group in confounded(covariance):
+    for group in alike(covariance):
         *others, last = (keys[n] for n in group)
-        yield (
-            f"The data cannot tell {', '.join(others)} and {last} apart: a change in one can be "
-            "made up by the rest, and the uncertainties allow for that. To do better, measure one "
-            "of them directly and leave it fixed."
-        )
+        text = _MESSAGES[CONFOUNDED] if group in confounded(covariance) else _CORRELATED
+        yield text.format(f"{', '.join(others)} and {last}")
     for n, (key, word) in enumerate(zip(keys, status, strict=True)):
-        words = {word, EITHER_SIGN} if n in either else {word}
+        words = ({word, EITHER_SIGN} if n in either else {word}) - {CONFOUNDED}
         yield from (text.format(key) for each, text in _MESSAGES.items() if each in words)
 
 
@@ -100,7 +109,7 @@ def about_rows(data: Measurements, white: np.ndarray, matrices: int) -> Iterator
         row, channel = np.unravel_index(sizes.argmax(), sizes.shape)
         yield (
             f"{data.where(int(row))} has {data.channels[channel]} {sizes.max():.0f} standard "
-            f"deviations from the twin. Check it: {strays} of the rows stray by over {_OUTLIER:.0f}."
+            f"deviations from the twin. Check it. Rows that stray far: {strays}."
         )
     if matrices < _FEW_MATRICES:
         yield (

@@ -13,7 +13,7 @@ class Weighting:
 
     The laser's noise reaches every reading of a frame through the references, so it is mostly one
     shared offset, and differences between neurons are far quieter than the readings. A camera's
-    neurons are taken to be alike, which leaves a few numbers to estimate for each state of the cell.
+    neurons are taken to be alike, which leaves a few numbers to estimate, cell in and out.
     """
 
     def __init__(self, data: Measurements, residuals: np.ndarray, rows: np.ndarray) -> None:
