@@ -33,6 +33,7 @@ class Amplifier(Slab):
     gain: Scalar
     length: Scalar
     saturation_irradiance: Scalar
+    line: Line = eqx.field(default_factory=Homogeneous, kw_only=True)
     emission: Scalar = eqx.field(default=1.0, kw_only=True)
     bandwidth: Scalar = eqx.field(default=1e4, kw_only=True)
     planned_saturation: float | None = eqx.field(default=None, kw_only=True, static=True)
@@ -64,6 +65,7 @@ class Amplifier(Slab):
         return _Inverted(
             -self.gain,
             self.length,
+            line=self.line,
             saturation_irradiance=self.saturation_irradiance,
             planned_saturation=self.planned_saturation or 0.0,
         )
@@ -73,8 +75,6 @@ class _Inverted(SlicedCell):
     """Gain is a negative optical depth. It saturates gently, so it needs fewer samples."""
 
     oversampling: ClassVar[float] = 1.0
-
-    line: Line = eqx.field(default_factory=Homogeneous, kw_only=True)
 
     def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
         return refinement * max(2, ceil(0.03 * abs(self.optical_depth) / sqrt(tolerance)))
@@ -104,6 +104,6 @@ class _Emitting(Crossing):
             gain = self.slices.upright(squared_modulus(state.transmission).prod(axis=0))
         bits = jax.lax.bitcast_convert_type(jnp.asarray(self.seed, np.float32), np.uint32)
         key = jax.random.fold_in(jax.random.key(bits), reverse)
-        normal = jax.random.normal(key, (2, *values.shape), values.real.dtype)
+        normal = jax.random.normal(key, (2, *values.shape), np.float32)
         size = jnp.sqrt(self.irradiance * jnp.maximum(gain - 1, 0) / 2) * (self.seed != 0)
         return values + jax.lax.stop_gradient(size) * (normal[0] + 1j * normal[1])

@@ -23,6 +23,9 @@ from counterlight.optics.rays import Rays
 _USUAL_TOLERANCE, _USUAL_SATURATION = 5e-3, 700.0
 _FRINGES, _ZONES, _SLICES = 1.8, 0.8, 0.6
 
+_TAIL, _BANDED = 12, 16
+"""Diffraction is banded along an axis that is `_BANDED` times as long as its kernel reaches."""
+
 
 class ThinCell(Slab):
     """Eq. 5 of the paper at every point: t = exp(−(α₀/2) / (1 + I/Iₛ)), with no diffraction.
@@ -64,7 +67,12 @@ class ThinCell(Slab):
 
         band = max(reach[direction].band for direction in DIRECTIONS)
         slices = self._slices(band, wavelength, tolerance, refinement)
-        return Sampling(Grid(axis(reach["y"]), axis(reach["x"])), slices)
+        grid = Grid(axis(reach["y"]), axis(reach["x"]))
+        # In samples: how far the steepest wave walks in one slice, and the kernel's tail past that.
+        area = wavelength * self.advance(Rays(), "x").b / slices
+        walks = (area * each.nyquist / each.pitch for each in (grid.y, grid.x))
+        rows, columns = (8 * ceil((2 * walk + refinement * _TAIL) / 8) for walk in walks)
+        return Sampling(grid, slices, (rows, columns))
 
     def bind(self, sampling: Sampling, wavelength: float) -> Slices:
         return Slices(
@@ -116,7 +124,10 @@ class SlicedCell(ThinCell):
     def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
         distance = self.length * steps / sampling.slices
         xp = namespace(distance)
-        return _filter(sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2))
+        reach = sampling.padding[_turned(sampling.grid)] if steps == 1 else None
+        return _filter(
+            sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2), reach
+        )
 
 
 def _turned(grid: Grid) -> bool:
@@ -130,14 +141,29 @@ def _wandering(transport: Scalar, frequency: np.ndarray) -> Values:
     return matmul(namespace(flight).exp(-(flight**2) / 2), weights)
 
 
-def _filter(grid: Grid, transfer: Callable[[np.ndarray], Values]) -> Filter:
-    """An even transfer function as a matrix on each axis. Light that leaves does not wrap round."""
+def _filter(
+    grid: Grid, transfer: Callable[[np.ndarray], Values], reach: int | None = None
+) -> Filter:
+    """An even transfer function as a matrix on each axis. Light that leaves does not wrap round.
+
+    Past `reach` samples along the long axis, the kernel only shapes the very edge of the band.
+    """
+
+    def kernel(axis: Axis, size: int) -> Values:
+        frequencies, weights = gauss_points(0.0, axis.nyquist, 2 * size + 32)
+        waves = np.cos(2 * np.pi * axis.pitch * np.arange(size)[:, None] * frequencies)
+        return matmul(waves, 2 * axis.pitch * weights * transfer(frequencies))
 
     def matrix(axis: Axis) -> Values:
-        frequencies, weights = gauss_points(0.0, axis.nyquist, 2 * axis.size + 32)
         lags = np.arange(axis.size)
-        waves = np.cos(2 * np.pi * axis.pitch * lags[:, None] * frequencies)
-        kernel = matmul(waves, 2 * axis.pitch * weights * transfer(frequencies))
-        return kernel[np.abs(lags[:, None] - lags)]
+        return kernel(axis, axis.size)[np.abs(lags[:, None] - lags)]
 
-    return Filter.of(*map(matrix, (grid.x, grid.y) if _turned(grid) else (grid.y, grid.x)))
+    def block(axis: Axis, reach: int) -> Values:
+        fading = np.cos(np.pi * np.clip(np.arange(3 * reach) / reach - 0.5, 0, 0.5)) ** 2
+        lags = np.arange(2 * reach)[:, None] + reach - np.arange(4 * reach)
+        return (kernel(axis, 3 * reach) * fading)[np.abs(lags)]
+
+    long, short = (grid.x, grid.y) if _turned(grid) else (grid.y, grid.x)
+    if reach and long.size >= _BANDED * reach:
+        return Filter.of(block(long, reach), matrix(short))
+    return Filter.of(matrix(long), matrix(short))

@@ -34,7 +34,10 @@ def multiply(planar: Values, factor: Values) -> Values:
 
 
 class Filter(eqx.Module):
-    """A matrix along each axis: real ones for irradiances, or complex ones for planar fields."""
+    """A matrix along each axis: real ones for irradiances, or complex ones for planar fields.
+
+    A complex `along_y` that is twice as wide as it is high is one block of a banded matrix.
+    """
 
     along_y: Values
     along_x: Values
@@ -50,7 +53,20 @@ class Filter(eqx.Module):
 
     def __call__(self, values: Values) -> Values:
         xp = namespace(self, values)
-        rows = matmul(values.reshape(-1, len(self.along_y)), self.along_y)
+        if len(self.along_y) == self.along_y.shape[1]:
+            rows = matmul(values.reshape(-1, len(self.along_y)), self.along_y)
+        else:
+            rows = self._by_blocks(values.reshape(-1, *values.shape[-2:]))
         frames = rows.reshape(-1, len(self.along_x), values.shape[-1])
         each = xp.broadcast_to(self.along_x, (len(frames), *self.along_x.shape))
         return matmul(each, frames).reshape(values.shape)
+
+    def _by_blocks(self, rows: Values) -> Values:
+        """Each block of y comes from itself and half a block on either side."""
+        xp, size, block = namespace(self, rows), rows.shape[-1], self.along_y.shape[1] // 2
+        padded = xp.pad(rows, [(0, 0), (0, 0), (block // 2, block // 2 + -size % block)])
+        blocks = padded.reshape(len(rows), 2, -1, block).swapaxes(1, 2)
+        windows = xp.concatenate([blocks[:, :-1], blocks[:, 1:]], axis=-1)
+        spread = matmul(windows.reshape(-1, 4 * block), self.along_y)
+        spread = spread.reshape(len(rows), -1, 2, block).swapaxes(1, 2)
+        return spread.reshape(len(rows), 2, -1)[..., :size]

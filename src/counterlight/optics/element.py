@@ -112,7 +112,7 @@ class Reach(NamedTuple):
 
 
 class Sampling(NamedTuple):
-    """A slab's grid, its number of slices, and the samples that pad its FFTs along y and x."""
+    """A slab's grid, its number of slices, and how many samples light can walk along y and x."""
 
     grid: Grid
     slices: int = 1
