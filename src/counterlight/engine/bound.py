@@ -65,8 +65,9 @@ def overlaps(link: LinearMap, pump: Values, probe: Values, area: Scalar) -> dict
     found, probe = {}, probe * (link.forward_gain * area)
     for step, pump in zip(link.steps[::-1], arriving[::-1], strict=False):
         if isinstance(step, Sandwich):
-            operands = step.rows, step.columns, pump, probe
-            found[step.name] = contract("mipy,mjqx,fyx,fpq->mij", *operands)
+            rows, columns = "py"[-(step.rows.ndim - 2) :], "qx"[-(step.columns.ndim - 2) :]
+            subscripts = f"mi{rows},mj{columns},fyx,f{rows[0]}{columns[0]}->mij"
+            found[step.name] = contract(subscripts, step.rows, step.columns, pump, probe)
         probe = step.apply(probe, transposed=True)
     return found
 
