@@ -179,14 +179,15 @@ def test_a_map_that_the_pistons_correct_is_not_added_again(tmp_path):
     assert error(*displayed(tmp_path, linear, PANEL_ERROR / 4)) < 0.01
 
 
-def test_frames_suit_the_papers_imperfect_panels(tmp_path):
+@pytest.mark.parametrize(("mapped", "limit"), [(False, 1e-4), (True, 0.05)])
+def test_frames_suit_the_papers_imperfect_panels(mapped, limit, tmp_path):
     def curve(levels):
         grey = levels / 1023
         return 2 * np.pi * 0.98 * (grey + 0.05 * grey * (1 - grey)) - np.pi
 
-    result = untrained("paper", {})
+    result = untrained("paper", correction_settings(tmp_path)[1] if mapped else {})
     cl.export(result, tmp_path, examples=range(5))
-    assert error(*displayed(tmp_path, curve)) < 0.01
+    assert error(*displayed(tmp_path, curve, mapped * PANEL_ERROR)) < limit
 
 
 def test_frames_suit_a_falling_response_with_a_map_from_another_wavelength(tmp_path):

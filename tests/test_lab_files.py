@@ -214,6 +214,13 @@ def test_a_map_is_read_where_the_blocks_lie_on_the_panel(tmp_path):
     assert plate_of(wide).surface(np.zeros(1), x)[0] == approx(0.01 * (x + centre) ** 2, abs=1e-12)
 
 
+def test_a_steep_correction_on_a_fringing_panel_is_reported(tmp_path, caplog):
+    file = save(tmp_path / "map.npy", on_panel((150, 111)) * 3e9)
+    for preset in ("clean", "paper"):
+        train_of(cl.load_settings(map_settings(file, preset, unit="nm"), {"calibration.map": True}))
+        assert ("waves across one block" in caplog.text) == (preset == "paper")
+
+
 def test_unwrapping_goes_round_gaps():
     y, x = coordinates((90, 120), 1 / 50)
     waves = 4 * x**2 - 3 * y**2 + 5 * x + np.random.default_rng(0).normal(0, 0.02, (90, 120))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import distance_transform_edt, map_coordinates
 
+from counterlight.devices.slm import Blocks
 from counterlight.errors import SettingsError
 from counterlight.lab.files import METRES, WAVES, cached_by_file, log
 from counterlight.lab.images import read_image
@@ -22,6 +23,8 @@ REPORTED, REFUSED = 0.003, 0.05
 LEAST_COVER = 0.9
 _WRAP_SLACK = 0.02
 _GAP_WEIGHT = 1e-6
+_OFFSETS = 8
+_EVEN_BLOCK = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +124,29 @@ def smooth_plate(measured: WavefrontMap, area: Grid, wavelength: float) -> Legen
             f"{missed}. It would scatter {(2 * np.pi * fit.dropped) ** 2:.2%} of the light."
         )
     return LegendrePlate(fit.coefficients * wavelength, area.y.width, area.x.width)
+
+
+@lru_cache(maxsize=16)
+def block_offsets(
+    measured: WavefrontMap,
+    area: Grid,
+    wavelength: float,
+    rows: Blocks,
+    columns: Blocks,
+    fringing: bool,
+) -> np.ndarray:
+    """Evenly spaced quantiles of the correction that each block's pixels add."""
+    correction = measured.correction(area, wavelength)
+    strips = (correction[rows.owners == i] for i in range(rows.count))
+    blocks = [strip[:, columns.owners == j] for strip in strips for j in range(columns.count)]
+    if fringing and (waves := max(map(np.ptp, blocks)) / (2 * np.pi)) > _EVEN_BLOCK:
+        log.warning(
+            f"{measured.path} changes by {waves:.2g} waves across one block. Fringing at its wraps "
+            "is simulated only as each block's mean, so real outputs may differ by 20% or more."
+        )
+    shares = (np.arange(_OFFSETS) + 0.5) / _OFFSETS
+    offsets = [np.quantile(each % (2 * np.pi), shares, method="nearest") for each in blocks]
+    return np.reshape(offsets, (rows.count, columns.count, _OFFSETS))
 
 
 def _wraps(path: Path, values: np.ndarray, period: float, scale: str) -> bool:
