@@ -60,10 +60,6 @@ class Freedom(NamedTuple):
     typical: float | None
     offset: float
 
-    @property
-    def signed(self) -> bool:
-        return self.low < 0
-
     def value(self, coordinate: Scalar) -> Scalar:
         if self.typical:
             return self.start + coordinate * (self.typical / STRIDE)
@@ -94,8 +90,11 @@ class Freedoms:
             self.each.append(_freedom(settings, key))
             settings = settings.with_values({key: self.each[-1].start})
         self.settings = settings
+        self.signed = [n for n, each in enumerate(self.each) if each.low < 0]
         self.low = np.array([each.coordinate(each.low) for each in self.each])
         self.high = np.array([each.coordinate(each.high) for each in self.each])
+        # Refuses now what no other value could be, as when a measured file takes its place.
+        load_settings(self.at(np.where(self.high > 0.01, 0.01, -0.01)))
 
     def values(self, point: Values) -> dict[str, Scalar]:
         """Each setting in SI. Plain values are kept from rounding past their limits."""
@@ -136,6 +135,8 @@ def _freedom(settings: Settings, key: str) -> Freedom:
         return Freedom(key, settings[key], -most, most, _TYPICAL_WAVES * wave, 0.0)
     field = SECTIONS[section].model_fields[name]
     reason = _REFUSED.get(key) or _REFUSED.get(section)
+    if SECTIONS[section].about(name)["origin"] == "no file" and name != "zernike_radius":
+        reason = "says how to read a file, which happens before the bench is built"
     if not reason and float not in (field.annotation, *get_args(field.annotation)):
         reason = "is not continuous. Fit once for each of its values, and compare the residuals"
     if reason:

@@ -81,7 +81,7 @@ class Search:
         return self._descend(self._exact, point, _SETTLED, _EXACT_STEPS)
 
     def _reflections(self) -> Iterator[list[int]]:
-        signed = [n for n, each in enumerate(self.freedoms.each) if each.signed]
+        signed = self.freedoms.signed
         yield from ([n] for n in signed)
         if len(signed) > 1:
             yield signed
@@ -98,8 +98,7 @@ class Search:
         if min(map(linear.squares_of, moves)) < 2 * _RIVAL:
             return None  # One of them is zero, within its uncertainty.
         self._use(point)
-        here = self._sketched(point)
-        self._use(image)
+        image, here = image.clip(self._sketch.low, self._sketch.high), self._sketched(point)
         if linear.squares(self._sketched(image) - here) > linear.squares_of(moves.sum(axis=0)) / 8:
             return None
         defect = self.data.readings - linear.residuals - here
@@ -183,8 +182,8 @@ class Search:
                 residuals = np.full_like(linear.residuals, np.nan)
             fall = linear.misfit - linear.squares(residuals)
             # χ² jumps where a pixel's phase wraps. Jumps lie across the slopes, not along them.
-            along = linear.removed(residuals) if fall > -linear.misfit / 5 else fall
+            along = linear.removed(residuals) if fall > -linear.misfit else fall
             if max(fall, along) > promise / 10:
-                return trial, residuals, min(radius * (2 if fall > promise / 2 else 1), REACH)
+                return trial, residuals, min(3 * radius, REACH)
             radius = np.abs(step).max() / 3
         return None

@@ -100,7 +100,7 @@ class Sketch:
     """A coarse twin that is compiled once for a box of settings, and can be differentiated.
 
     Derivatives are by forward-mode autodiff through the optics, the calibration and the readings.
-    Its SLMs have no grey levels, whose rounding would only roughen it.
+    The box holds its own mirror image, and the SLMs have no grey levels, which would roughen it.
     """
 
     def __init__(self, freedoms: Freedoms, centre: np.ndarray) -> None:
@@ -134,8 +134,9 @@ class Sketch:
 
     def _plan(self, centre: np.ndarray, reach: np.ndarray) -> None:
         freedoms = self.freedoms
-        self.low = np.maximum(centre - reach, freedoms.low)
-        self.high = np.minimum(centre + reach, freedoms.high)
+        ends = [np.clip(centre + side * reach, freedoms.low, freedoms.high) for side in (-1, 1)]
+        ends += [freedoms.mirrored(end, freedoms.signed) for end in ends]
+        self.low, self.high = np.min(ends, axis=0), np.max(ends, axis=0)
         nominal = freedoms.at(centre).with_values(self._changes)
         low, high = freedoms.values(self.low - _MARGIN), freedoms.values(self.high + _MARGIN)
         box = {key: (low[key], high[key]) for key in freedoms.keys}
@@ -155,7 +156,7 @@ class Sketch:
         except jax.errors.JAXTypeError as problem:
             raise SettingsError(
                 f"--free {', '.join(self._untraceable(point))}: autodiff cannot follow this "
-                "through the bench. Fit once for each of a few values of it, and compare the residuals."
+                "through the bench. Fit once for each of a few values, and compare the residuals."
             ) from problem
         return list(map(showing.by_row, found))
 

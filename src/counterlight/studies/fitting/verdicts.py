@@ -26,8 +26,8 @@ _CORRELATED = (
     "could move them together."
 )
 _MESSAGES = {
-    CONFOUNDED: "The data cannot tell {} apart: a change in one can be made up by the rest. Measure "
-    "one of them directly, and leave it fixed.",
+    CONFOUNDED: "The data cannot tell {} apart: a change in one can be made up by the rest. "
+    "Measure one of them directly, and leave it fixed.",
     UNSEEN: "The data cannot see {}: no reading changes with it, once the bench is calibrated. It "
     "keeps its starting value. Add readings that it affects, or measure it directly.",
     WEAK: "The data barely fix {}: its uncertainty is as large as a usual error in it, and is "
@@ -97,7 +97,8 @@ def about_residuals(ratio: float, share: float) -> Iterator[str]:
         yield (
             f"The model does not explain the data's scatter: the residuals are {ratio:.3g} times "
             "the noise that the experiment gives. No pattern shows in them, so its noise settings "
-            "may just be too low. The uncertainties follow the residuals."
+            "may just be too low, or an SLM's phase may wrap at other pixels than the twin's. The "
+            "uncertainties follow the residuals."
         )
 
 
