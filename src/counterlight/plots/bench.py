@@ -1,82 +1,102 @@
 """The train, unfolded, and both beams at its main planes."""
 
-from typing import TYPE_CHECKING, Any
+from math import ceil
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Ellipse, Rectangle
 
+from counterlight.bench.layout import sees_probe
+from counterlight.plots.names import camera_symbol, element_label, plane_title
 from counterlight.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, styled
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_LABELS = {
-    "dmd1": "DMD-1", "slm1": "SLM-1", "iris1": "Iris", "lens1": "Fan-in", "slit": "Slit",
-    "cell": "Rb cell", "slit2": "Slit", "lens2": "Fan-out", "slm2": "SLM-2", "iris2": "Iris",
-    "lens3": "Fan-in", "signs": "DMD-2\nand signs",
-}  # fmt: skip
-_CAMERAS = {"delta1": "δ⁽¹⁾", "a1": "a⁽¹⁾", "z2": "z⁽²⁾"}
 _KEY = (
     ("lens", True, "Lens"),
     ("lens", False, "Cylindrical lens, flat side"),
     ("stop", True, "Stop or slit"),
     ("splitter", True, "Splitter to a camera"),
+    ("space", True, "Free space"),
 )
-_TITLES = {
-    "dmd1": "DMD-1", "orders1": "Fourier plane, √|E|", "products1": "SLM-1's image", "slit": "Slit",
-    "cell_entrance": "Cell, front", "cell": "Cell, back", "products2": "SLM-2's image",
-    **{name: f"{symbol} camera" for name, symbol in _CAMERAS.items()},
-}  # fmt: skip
+_LONGEST_LINE, _WIDEST_ROW = 44, 7.2  # In elements, and in panel heights.
+
+
+class _Part(NamedTuple):
+    kind: str
+    name: str
+    acts: tuple[bool, bool]
+
+
+def _lines(result: "xr.Dataset") -> list[list[_Part]]:
+    """The elements that are drawn, broken into lines of equal length."""
+    columns = result.element_kind.values, result.element_name.values, result.element_acts.values
+    parts = [_Part(kind, name, tuple(acts)) for kind, name, acts in zip(*columns, strict=True)]
+    parts = [part for part in parts if part.kind != "plane" or element_label(part.name)]
+    length = ceil(len(parts) / ceil(len(parts) / _LONGEST_LINE))
+    return [parts[start : start + length] for start in range(0, len(parts), length)]
+
+
+def _sides(lines: list[list[_Part]]) -> tuple[str, ...]:
+    """The axes to draw the train along: only one, if it is the same along both."""
+    return ("x, y",) if all(all(part.acts) for line in lines for part in line) else ("y", "x")
 
 
 def draw_train(axes: Axes, result: "xr.Dataset") -> None:
     """Elements in their order, evenly spaced, as seen along x and along y."""
-    rows = zip(
-        result.element_kind.values,
-        result.element_name.values,
-        result.element_acts.values,
-        strict=True,
+    lines = _lines(result)
+    sides, end = _sides(lines), len(lines[0]) - 1
+    top, unit = 1.3 * (len(sides) - 1), (end + 2.6) / 42
+    floors = -(top + 2.5) * np.arange(len(lines))
+    for line, floor in zip(lines, floors, strict=True):
+        _draw_line(axes, line, sides, floor, unit)
+    axes.text(0, top + 0.8, "Pump →", color=RED, va="bottom")
+    axes.text(
+        len(lines[-1]) - 1, floors[-1] + top + 0.8, "← Probe", color=BLUE, ha="right", va="bottom"
     )
-    drawn = [row for row in rows if row[0] != "plane" or row[1] in _LABELS]
-    for place, (kind, name, acts) in enumerate(drawn):
-        for height, acting in zip((0, 1.3), acts, strict=True):
-            _draw_element(axes, kind, place, height, acting)
-        if name in _CAMERAS:
-            axes.plot(
-                [place, place], [1.3, 2.05], color=BLUE if name == "delta1" else RED, linewidth=1
-            )
-            axes.text(
-                place,
-                2.1,
-                _CAMERAS[name],
-                ha="center",
-                va="bottom",
-                bbox={"fc": "#EEEEEE", "ec": GREY, "pad": 2},
-            )
-        elif name in _LABELS or kind == "plate":
-            axes.text(
-                place, -0.62, _LABELS.get(name, name or "Plate"), ha="center", va="top", size=8
-            )
-    end = len(drawn) - 1
-    for height, label in ((0, "y"), (1.3, "x")):
-        axes.plot([0, end], [height + 0.04] * 2, color=RED, linewidth=1.2, zorder=0)
-        axes.plot([0, end], [height - 0.04] * 2, "--", color=BLUE, linewidth=1.2, zorder=0)
-        axes.text(-0.9, height, label, ha="center", va="center", style="italic")
-    axes.text(0, 2.1, "Pump →", color=RED, va="bottom")
-    axes.text(end, 2.1, "← Probe", color=BLUE, ha="right", va="bottom")
-    for place, (kind, acting, label) in zip(
-        np.linspace(0.08, 0.78, len(_KEY)) * end, _KEY, strict=True
-    ):
-        _draw_element(axes, kind, place, -1.85, acting)
-        axes.text(place + 0.55, -1.85, label, va="center", size=8, color=GREY)
-    axes.set(xlim=(-1.4, end + 1.2), ylim=(-2.4, 2.6))
+    used = {(part.kind, acting) for line in lines for part in line for acting in part.acts}
+    key = [entry for entry in _KEY if entry[:2] in used]
+    for place, (kind, acting, label) in zip(np.linspace(0.08, 0.78, 4) * end, key, strict=False):
+        _draw_element(axes, kind, place, floors[-1] - 1.85, acting, unit)
+        axes.text(place + 0.55 * unit, floors[-1] - 1.85, label, va="center", size=8, color=GREY)
+    axes.set(xlim=(-1.4, end + 1.2), ylim=(floors[-1] - 2.4, top + 1.3))
     axes.set_axis_off()
 
 
-def _draw_element(axes: Axes, kind: str, place: float, height: float, acting: bool) -> None:
+def _draw_line(
+    axes: Axes, line: list[_Part], sides: tuple[str, ...], floor: float, unit: float
+) -> None:
+    heights = floor + 1.3 * np.arange(len(sides))
+    for place, (kind, name, acts) in enumerate(line):
+        for height, acting in zip(heights, acts, strict=False):
+            _draw_element(axes, kind, place, height, acting, unit)
+        if kind == "splitter":
+            colour, top = BLUE if sees_probe(name) else RED, heights[-1]
+            axes.plot([place, place], [top, top + 0.75], color=colour, linewidth=1)
+            box = {"fc": "#EEEEEE", "ec": GREY, "pad": 2}
+            axes.text(place, top + 0.8, camera_symbol(name), ha="center", va="bottom", bbox=box)
+        elif kind != "space" and (
+            label := (name or "Plate") if kind == "plate" else element_label(name)
+        ):
+            axes.text(place, floor - 0.62, label, ha="center", va="top", size=8)
+    for height, side in zip(heights, sides, strict=True):
+        axes.plot([0, len(line) - 1], [height + 0.04] * 2, color=RED, linewidth=1.2, zorder=0)
+        axes.plot(
+            [0, len(line) - 1], [height - 0.04] * 2, "--", color=BLUE, linewidth=1.2, zorder=0
+        )
+        axes.text(-0.9, height, side, ha="center", va="center", style="italic")
+
+
+def _draw_element(
+    axes: Axes, kind: str, place: float, height: float, acting: bool, unit: float
+) -> None:
+    """Widths are in `unit`s, so that they stay the same however many elements share a line."""
+
     def block(width: float, colour: str, **style: Any) -> None:
+        width *= unit
         axes.add_patch(
             Rectangle(
                 (place - width / 2, height - 0.45), width, 0.9, color=colour, linewidth=0, **style
@@ -85,7 +105,7 @@ def _draw_element(axes: Axes, kind: str, place: float, height: float, acting: bo
 
     if kind == "lens" and acting:
         axes.add_patch(
-            Ellipse((place, height), 0.36, 0.9, facecolor=SKY, edgecolor=BLUE, linewidth=0.5)
+            Ellipse((place, height), 0.36 * unit, 0.9, facecolor=SKY, edgecolor=BLUE, linewidth=0.5)
         )
     elif kind == "lens":
         block(0.2, SKY, alpha=0.35)
@@ -99,7 +119,15 @@ def _draw_element(axes: Axes, kind: str, place: float, height: float, acting: bo
         )
     elif kind == "splitter":
         axes.plot(
-            [place - 0.25, place + 0.25], [height - 0.25, height + 0.25], color=GREY, linewidth=1.5
+            [place - unit / 4, place + unit / 4],
+            [height - 0.25, height + 0.25],
+            color=GREY,
+            linewidth=1.5,
+        )
+    elif kind == "space":
+        ends = (place - 0.5 * unit, height + 0.25), (place + 0.5 * unit, height + 0.25)
+        axes.annotate(
+            "", *ends, arrowprops={"arrowstyle": "<->", "color": GREY, "shrinkA": 0, "shrinkB": 0}
         )
     elif kind != "stop":
         width, colour = {
@@ -110,17 +138,17 @@ def _draw_element(axes: Axes, kind: str, place: float, height: float, acting: bo
         block(width, colour, alpha=0.85)
 
 
-def draw_beams(figure: FigureBase, result: "xr.Dataset") -> None:
+def draw_beams(figure: FigureBase, result: "xr.Dataset", origin: Literal["lower", "upper"]) -> None:
     """Amplitudes, each panel scaled to its own peak, with a bar for length."""
     heights, widths = result.window.values.T
-    panels = figure.subplots(2, len(widths), width_ratios=widths / heights)
+    panels = figure.subplots(2, len(widths), width_ratios=widths / heights, squeeze=False)
     for plane, column in zip(result.plane.values, panels.T, strict=True):
         height, width = 1e3 * result.window.sel(plane=plane).values
-        column[0].set_title(_TITLES[plane], size=8)
+        column[0].set_title(plane_title(plane), size=8)
         for axes, beam, colours in zip(column, ("pump", "probe"), ("Reds", "Blues"), strict=True):
             amplitude = np.sqrt(result.irradiance.sel(plane=plane, beam=beam).values)
             amplitude = np.sqrt(amplitude) if plane == "orders1" else amplitude
-            axes.imshow(amplitude, colours, origin="lower", extent=(0, width, 0, height), vmin=0)
+            axes.imshow(amplitude, colours, origin=origin, extent=(0, width, 0, height), vmin=0)
             axes.set(xticks=[], yticks=[])
             axes.spines[:].set(visible=not np.isnan(amplitude).all(), color=GREY, linewidth=0.5)
             if not np.isnan(amplitude).all():
@@ -142,10 +170,27 @@ def draw_beams(figure: FigureBase, result: "xr.Dataset") -> None:
     panels[1, 0].set_ylabel("Probe |E|", color=BLUE)
 
 
+def _rows(result: "xr.Dataset") -> list["xr.Dataset"]:
+    """The planes, broken into rows of about equal width."""
+    heights, widths = result.window.values.T
+    middles = np.cumsum(widths / heights) - widths / heights / 2
+    total = (widths / heights).sum()
+    count = ceil(total / _WIDEST_ROW)
+    rows = middles // (total / count)
+    return [result.isel(plane=rows == row) for row in range(count)]
+
+
 @styled
 def plot_bench(result: "xr.Dataset") -> Figure:
-    figure = Figure(figsize=(10.4, 6.2), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1, 1.55], squeeze=False).flat
+    lines, rows = _lines(result), _rows(result)
+    heights = [0.5 + len(lines) * (0.65 + 0.64 * len(_sides(lines)))]
+    for row in rows:
+        across = float((row.window.sel(axis="x") / row.window.sel(axis="y")).sum())
+        heights.append(0.65 + 2 * min(1.56, 9.4 / across))
+    figure = Figure(figsize=(10.4, sum(heights)), layout="constrained")
+    top, *others = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False).flat
     draw_train(top.subplots(), result)
-    draw_beams(bottom, result)
+    for panel, row in zip(others, rows, strict=True):
+        # An image's first row is its top.
+        draw_beams(panel, row, "upper" if "input" in result.plane else "lower")
     return figure

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 MAX_PIXELS, MAX_SPAN, MAX_CLASSES = 48, 96, 36
 """Across a phase mask, across the feature maps, and in all."""
 
+_LEAST_SIDE = 8  # A few features are enlarged, or the border would outshine them.
 _PITCH = {"ge": 20e-6, "le": 1e-3}
 
 
@@ -43,7 +44,9 @@ def tiling(count: int) -> tuple[int, int]:
 
 def picture_side(inputs: int) -> int:
     """The pixels across a square that holds the features, inside a border that shows the bias."""
-    return tiling(max(inputs - 1, 1))[1] + 2
+    side = tiling(inputs - 1)[1]
+    enlarged = side * max(_LEAST_SIDE // side, 1) if side**2 == inputs - 1 else max(side, _LEAST_SIDE)
+    return enlarged + 2
 
 
 def _preset(kind: str, epochs: int, rate: float, drive: str) -> dict[str, tuple[Any, str]]:
@@ -62,8 +65,7 @@ def _preset(kind: str, epochs: int, rate: float, drive: str) -> dict[str, tuple[
 MASK_PRESETS = {
     "diffractive": _preset("diffractive", epochs=8, rate=0.04, drive="30 uW")
     | {
-        "cell.optical_depth": (4.0, f"{TUNED}: two of the paper's cells absorb too much"),
-        "sampling.tolerance": (3e-3, "assumed: keeps the error by refinement under 1%"),
+        "cell.optical_depth": (4.0, f"{TUNED}: two of the paper's cells absorb too much")
     },
     "convolutional": _preset("convolutional", epochs=10, rate=0.05, drive="3 uW"),
 }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from counterlight.bench.masks.design import Design, low_pass, medium, mounted
+from counterlight.bench.masks.design import Design, low_pass, medium, mounted, planned_cell
 from counterlight.bench.masks.displays import GratingDisplay
 from counterlight.bench.medium import peak_sum
 from counterlight.optics.assemblies import fourier_lens, relay
@@ -59,16 +59,17 @@ def convolutional(settings: Settings, planned: Sequence[Settings]) -> Design:
         return mounted(MultiplexedMask(blank, grid, carriers, name=display.name))
 
     lit, side = (features.y.width, features.x.width), picture_side(inputs)
+    peak = (peak_sum(own.kernel**2) / own.pitch) ** 2
     train = Train(
         [
             Plane(name="input"),
             relay(
                 focal_length, focal_length, mask(kernels, pupil, (shifts(maps[0]), shifts(maps[1])))
             ),
-            medium(settings, planned, "cell", lit, (peak_sum(own.kernel**2) / own.pitch) ** 2),
+            medium(settings, planned, planned_cell(settings, planned, "cell", peak), lit),
             low_pass(nominal, pooled, "pooling"),
             mask(dense, features, (steering(orders[0]), steering(orders[1]))),
-            fourier_lens(focal_length, name="output"),
+            fourier_lens(focal_length, name="detectors"),
         ]
     )
     spacing = scale * _ORDER_SPACING / pooled
@@ -78,7 +79,7 @@ def convolutional(settings: Settings, planned: Sequence[Settings]) -> Design:
         "input": (side * own.pitch,) * 2,
         "filter": (pupil.y.width, pupil.x.width),
         **dict.fromkeys(["cell_entrance", "cell", "hologram"], lit),
-        "output": (detectors.y.width, detectors.x.width),
+        "detectors": (detectors.y.width, detectors.x.width),
     }
     return Design(
         train,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,7 @@ import numpy as np
 from counterlight.bench.aberrations import plates
 from counterlight.bench.masks.displays import Display
 from counterlight.bench.medium import rubidium_cell
-from counterlight.media.cell import SlicedCell
-from counterlight.optics.arrays import Scalar
+from counterlight.media.cell import SlicedCell, ThinCell
 from counterlight.optics.assemblies import relay
 from counterlight.optics.element import Element
 from counterlight.optics.grid import Grid
@@ -42,10 +42,17 @@ class Design(NamedTuple):
 
 
 def picture(inputs: int) -> np.ndarray:
-    """Which input each pixel shows. Features fill a square row by row, and the bias is the rest."""
-    side, bias = picture_side(inputs) - 2, inputs - 1
-    features = np.minimum(np.arange(side**2), bias).reshape(side, side)
-    return np.pad(features, 1, constant_values=bias)
+    """Which input each pixel shows. The border shows the bias, which is the last.
+
+    A square number of features is an image. Any others share the pixels evenly, row by row.
+    """
+    side, features = picture_side(inputs) - 2, inputs - 1
+    if (root := isqrt(features)) ** 2 == features:
+        along = np.arange(side) * root // side
+        inside = along[:, None] * root + along
+    else:
+        inside = (np.arange(side**2) * features // side**2).reshape(side, side)
+    return np.pad(inside, 1, constant_values=features)
 
 
 def mounted(mask: MultiplexedMask) -> Train:
@@ -60,18 +67,21 @@ def low_pass(settings: Settings, pitch: float, name: str) -> Train:
     return relay(focal_length, focal_length, RectangularStop(width, width, name=name))
 
 
-def medium(
-    settings: Settings, planned: Sequence[Settings], name: str, lit: Size, peak: Scalar
-) -> Train:
-    """A cell with its middle on an image plane, planned for `peak` × `laser.drive` in W/m².
+def planned_cell(
+    settings: Settings, planned: Sequence[Settings], name: str, peak: float
+) -> ThinCell:
+    """The cell that the settings describe, planned for `peak` × `laser.drive` in W/m²."""
+    saturation = peak * max(s.laser.drive / s.cell.saturation_irradiance for s in planned)
+    return replace(rubidium_cell(settings, planned[0], name), planned_saturation=saturation)
+
+
+def medium(settings: Settings, planned: Sequence[Settings], cell: ThinCell, lit: Size) -> Train:
+    """A cell with its middle on an image plane, and any aberration on its first window.
 
     If no `planned` settings give it any depth, it is free space, which needs no grid.
     """
-    nominal = planned[0]
-    saturation = peak * max(s.laser.drive / s.cell.saturation_irradiance for s in planned)
-    cell = replace(rubidium_cell(settings, nominal, name), planned_saturation=saturation)
     length = cell.length if isinstance(cell, SlicedCell) else 0.0
     empty = all(s.cell.optical_depth == 0 for s in planned)
-    inside: Element = FreeSpace(length, name=name) if empty else cell
-    window = *plates(settings.cell, *lit), Plane(name=f"{name}_entrance")
+    inside: Element = FreeSpace(length, name=cell.name) if empty else cell
+    window = *plates(settings.cell, *lit), Plane(name=f"{cell.name}_entrance")
     return Train([FreeSpace(-length / 2), *window, inside, FreeSpace(-length / 2)])

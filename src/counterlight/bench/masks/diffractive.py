@@ -1,12 +1,15 @@
 """Phase masks with free space and saturable media between them."""
 
 from collections.abc import Sequence
+from dataclasses import fields
+from typing import ClassVar
 
 import numpy as np
 
-from counterlight.bench.masks.design import Design, low_pass, medium, mounted
+from counterlight.bench.masks.design import Design, low_pass, medium, mounted, planned_cell
 from counterlight.bench.masks.displays import PhaseDisplay
 from counterlight.bench.trains import numbered
+from counterlight.media.cell import SlicedCell, ThinCell
 from counterlight.optics.element import Element
 from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.multiplexed import MultiplexedMask
@@ -16,8 +19,21 @@ from counterlight.optics.train import Plane, Train
 from counterlight.settings.masks import picture_side, tiling
 from counterlight.settings.model import Settings
 
-_FOCUSING = 20.0
-"""The cells are planned for this many times the input's irradiance. It was set by refining."""
+_FOCUSING = 4.0  # How much brighter than the input the masks make their spots.
+
+
+# Speckle is full of nulls, each a narrow dark spot in the cell. These factors were set by refining.
+class _SpeckledThinCell(ThinCell):
+    oversampling: ClassVar[float] = 6.0
+
+
+class _SpeckledSlicedCell(SlicedCell):
+    oversampling: ClassVar[float] = 4.0
+
+
+def _speckled(cell: ThinCell) -> ThinCell:
+    kind = _SpeckledSlicedCell if isinstance(cell, SlicedCell) else _SpeckledThinCell
+    return kind(**{field.name: getattr(cell, field.name) for field in fields(cell)})
 
 
 def diffractive(settings: Settings, planned: Sequence[Settings]) -> Design:
@@ -27,38 +43,36 @@ def diffractive(settings: Settings, planned: Sequence[Settings]) -> Design:
     stops end on the mask's Nyquist frequency, bound the light in it.
     """
     own, (inputs, outputs) = planned[0].diffractive, settings.network.layers
-    width, gap = own.pixels * own.pitch, FreeSpace(settings.diffractive.distance)
+    width = own.pixels * own.pitch
     grid, brightness = Grid.square(own.pixels, own.pitch, fill=1.0), own.pitch**-2
     axes = ("mask_y", own.pixels), ("mask_x", own.pixels)
     displays = tuple(PhaseDisplay(f"mask{n + 1}", axes) for n in range(own.masks))
+    gaps = [FreeSpace(settings.diffractive.distance, name=f"gap{n}") for n in range(own.masks + 1)]
 
-    elements: list[Element] = [Plane(name="input")]
+    elements: list[Element] = [Plane(name="input"), gaps[0]]
     planes = ["input"]
     for layer, display in enumerate(displays):
         if layer:
-            cell = numbered("cell", layer)
+            cell = planned_cell(settings, planned, numbered("cell", layer), _FOCUSING * brightness)
             elements += [
-                gap,
                 RectangularStop(width, width, name=f"window{layer}"),
                 low_pass(settings, own.pitch, f"stop{2 * layer - 1}"),
-                medium(settings, planned, cell, (width, width), _FOCUSING * brightness),
+                medium(settings, planned, _speckled(cell), (width, width)),
                 low_pass(settings, own.pitch, f"stop{2 * layer}"),
             ]
-            planes += [f"{cell}_entrance", cell]
-        else:
-            elements.append(gap)
+            planes += [f"{cell.name}_entrance", cell.name]
         flat = display.values(np.zeros(display.shape))
-        elements.append(mounted(MultiplexedMask(flat, grid, name=display.name)))
+        elements += [mounted(MultiplexedMask(flat, grid, name=display.name)), gaps[layer + 1]]
         planes.append(display.name)
 
     side, (rows, columns) = picture_side(inputs), tiling(outputs)
     spacing = width / (columns + 1)
     return Design(
-        Train([*elements, gap, Plane(name="output")]),
+        Train([*elements, Plane(name="detectors")]),
         Grid.square(side, width / side, fill=1.0),
         Grid(*(Axis(n, spacing, fill=own.pitch / spacing) for n in (rows, columns))),
         displays,
         brightness,
         homodyne=False,
-        windows=dict.fromkeys([*planes, "output"], (1.2 * width, 1.2 * width)),
+        windows=dict.fromkeys([*planes, "detectors"], (1.2 * width, 1.2 * width)),
     )
