@@ -84,7 +84,7 @@ def beam_filter(
     amplitude = np.sqrt(np.where(beyond, 0, seen).clip(0))
     if not (rms := np.sqrt((amplitude**2).mean())) > 0:
         raise SettingsError(f"{path} is dark over {lit}. Check dmd.profile_row and _column.")
-    fit = smoothed(amplitude / rms, np.ones(seen.shape), across, across, DEGREES, REPORTED / 10)
+    fit = smoothed(amplitude / rms, np.ones(seen.shape), across, across, DEGREES, REPORTED / 2)
     missed = f"{path} has {fit.dropped:.1%} RMS of its amplitude in detail too fine to simulate"
     if fit.dropped > REFUSED:
         raise SettingsError(
