@@ -58,6 +58,9 @@ def test_the_ends_and_the_layout_follow_the_data_but_not_over_what_was_set():
     digits = cl.load_settings("wide", {"slit.width": "30 um"})
     rings = cl.load_settings(digits, {"training.dataset": "rings"})
     assert (digits.network.layers, rings.network.layers) == ((65, 25, 10), (3, 25, 2))
+    assert digits.with_values({"slit.width": 0}) == cl.load_settings("wide").with_values(
+        {"slit.width": 0}
+    )
     assert (rings.slit.width, rings.dmd.mirrors) == (30e-6, 1920 // 5)
     assert rings == cl.load_settings("wide", {"slit.width": "30 um", "training.dataset": "rings"})
 

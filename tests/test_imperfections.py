@@ -216,7 +216,7 @@ def test_flicker_is_a_change_of_stroke():
 
 def test_camera_noise_has_the_variance_of_the_electrons_in_the_bin():
     changes = {"camera.shot_noise": True, "camera.read_noise": 300.0}
-    noisy = measure(changes, SILENCE._replace(a1=np.ones((4, 5))))[0]
+    noisy = measure(changes, SILENCE._replace(cameras=SILENCE.cameras | {"a1": np.ones((4, 5))}))[0]
     detector, camera = clean().bench().detectors["a1"], CLEAN.camera
     mean, one_sigma = (
         (a1 / detector.gain + detector.offset) ** 2 for a1 in (measure({})[0], noisy)

@@ -54,16 +54,18 @@ def _iris(s: Settings) -> float:
 
 
 def _slit(s: Settings) -> float:
+    """Other rules use this width and not the one that is set, so a sweep changes the slit alone."""
     inputs, *hidden, outputs = s.network.layers
     columns = max(inputs, outputs) * s.hologram.column_pixels(s.dmd)
     pixels = max(columns, max(hidden) * s.hologram.row_spacing if len(hidden) > 1 else 0)
-    return _SLIT * s.laser.wavelength * s.optics.fan_focal_length / (pixels * s.hologram.pitch)
+    spot = s.laser.wavelength * s.optics.fan_focal_length / (pixels * s.hologram.pitch)
+    return _rounded(_SLIT * spot)
 
 
 def _relay_aperture(s: Settings) -> float:
     """Passes the slit's main lobe, and what the iris left of a row."""
     height = s.hologram.row_height * s.hologram.pitch * s.optics.fan_magnification
-    return 2 * s.laser.wavelength * s.optics.relay_focal_length / min(s.slit.width, height / 2)
+    return 2 * s.laser.wavelength * s.optics.relay_focal_length / min(_slit(s), height / 2)
 
 
 def _gain(s: Settings) -> float | None:
@@ -72,7 +74,7 @@ def _gain(s: Settings) -> float | None:
     if len(hidden) < 2:
         return None
     height = hologram.row_height * hologram.pitch
-    fanned = s.slit.width * height / (s.laser.wavelength * s.optics.fan_focal_length)
+    fanned = _slit(s) * height / (s.laser.wavelength * s.optics.fan_focal_length)
     grating = (sin(pi / hologram.period) * hologram.period / pi) ** 2
     amplitude = fanned * grating * (1 - s.camera.reflectance)
     return -10 * log10(amplitude**2 * max(hidden[:-1]) / 3)
@@ -100,13 +102,13 @@ RULES = {
     "iris2.width": Rule(_iris, "ends on a row's second null"),
     "slit.width": Rule(_slit, "0.3 λf/D, for the widest lit area D"),
     "optics.fan_magnification": Rule(
-        lambda s: 2 * s.slit.width / (s.hologram.row_height * s.hologram.pitch),
+        lambda s: 2 * _slit(s) / (s.hologram.row_height * s.hologram.pitch),
         "modes twice as high as wide, as the paper's are",
     ),
     "optics.relay_aperture": Rule(_relay_aperture, "passes the slit's main lobe"),
     "amplifier.gain": Rule(_gain, "makes up the loss between two cells"),
     "laser.drive": Rule(
-        lambda s: 75e-6 * 3 / s.network.layers[0] * (s.slit.width / 60e-6) ** 2,
+        lambda s: 75e-6 * 3 / s.network.layers[0] * (_slit(s) / 60e-6) ** 2,
         "saturates these modes, from these inputs, as the paper preset's drive does its own",
     ),
     "training.logit_gain": Rule(
@@ -127,9 +129,9 @@ def following(settings: Settings, chosen: Collection[str], before: Settings | No
         return settings
     _refuse_what_cannot_fit(settings)
     for key, rule in RULES.items():
-        was_set = before and is_derived(before) and before[key] != _value(rule, before)
+        was_set = before and is_derived(before) and before[key] != _rounded(rule.value(before))
         if key not in chosen and not was_set:
-            settings = settings.with_values({key: _value(rule, settings)})
+            settings = settings.with_values({key: _rounded(rule.value(settings))})
     return settings
 
 
@@ -142,9 +144,8 @@ def _data(settings: Settings) -> tuple[Any, Any]:
     return settings.training.dataset, settings.data
 
 
-def _value(rule: Rule, settings: Settings) -> Any:
-    """Rounded as a value read from a file is, so that it survives being written."""
-    value = rule.value(settings)
+def _rounded(value: Any) -> Any:
+    """Short enough to survive being written and read."""
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 
