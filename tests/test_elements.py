@@ -12,6 +12,7 @@ from pytest import approx
 import counterlight as cl
 from counterlight import Axis, Field, Grid, Plan, Train
 from counterlight.optics.element import Element
+from counterlight.optics.multiplexed import MultiplexedMask
 
 SOURCE = Grid(Axis(20, 52e-6), Axis(23, 48e-6))
 OUTPUT = Grid(Axis(33, 50e-6), Axis(36, 45e-6))
@@ -21,6 +22,7 @@ PROBE = gaussian(OUTPUT, Beamlet(170e-6, -40e-6, 2e-4), Beamlet(150e-6, 25e-6, 4
 RELAY = cl.relay(0.2, 0.2, cl.RectangularStop(2.8e-3, 2.8e-3))
 OFF = (20e-6, -30e-6)
 RANDOM = np.random.default_rng(0).uniform(0.2, 0.9, (6, 7))
+GRATINGS = np.exp(0.3j * random_complex((2, 6, 3, 7)).real) / 6
 SMOOTH = np.exp(-(((SOURCE.coordinates[0] + 2 * SOURCE.coordinates[1]) / 1e-3) ** 2))
 BLOCKS = cl.Blocks(2, 30, 24, 4), cl.Blocks(3, 20.5, 20.5, 4)
 PANEL = cl.LiquidCrystal(stroke=0.95, nonlinearity=0.1, fringing=0.83, fill=0.9, reflection=0.02)
@@ -51,6 +53,7 @@ ELEMENTS = {
     "sampled mask": (cl.Mask(SMOOTH * (0.6 + 0.5j), SOURCE), None),
     "sampled phase mask": (cl.PhaseMask(0.3 * SMOOTH, SOURCE), 1),
     "pixel mask": (cl.PhaseMask(RANDOM, PIXELS), None),
+    "multiplexed mask": (MultiplexedMask(GRATINGS, PIXELS, ((0.0, 2e3), (-1e3, 0.0, 3e3))), None),
     "attenuator": (cl.Attenuator(0.3 + 0.4j), 0.25),
     "beam splitter": (cl.BeamSplitter(0.3), 0.7),
     "train": (cl.displaced(cl.Lens(0.4), 0.01), 1),

@@ -132,6 +132,7 @@ def _draw_element(
     elif kind != "stop":
         width, colour = {
             "cell": (0.8, PURPLE),
+            "amplifier": (0.8, ORANGE),
             "modulator": (0.4, GREEN),
             "plate": (0.15, ORANGE),
         }.get(kind, (0.4, GREY))

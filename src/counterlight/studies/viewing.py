@@ -15,6 +15,7 @@ from counterlight.bench.setup import Setup
 from counterlight.bench.trains import numbered
 from counterlight.learning.datasets import split_examples
 from counterlight.learning.run import stream
+from counterlight.media.amplifier import Amplifier
 from counterlight.optics.element import Modulator, Plate, Screen, Slab
 from counterlight.optics.grid import DIRECTIONS, Axis, Grid
 from counterlight.optics.paraxial import FreeSpace, Lens
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _PIXELS, _MOST_PIXELS, _PIXELS_EACH = 128, 384, 8
-_SHAPES = 0.5, 1.5  # The least and the most width of a window, over its height.
+_MOST_MIRRORS = 1000  # Past this, the unfiltered light of the DMD and SLM-1 takes gigabytes.
+_SHAPES = 0.5, 1.25  # The least and the most width of a window, over its height.
 
 
 class _Scene(NamedTuple):
@@ -133,8 +135,9 @@ def _windows(setup: Setup) -> dict[str, tuple[float, float]]:
     windows = {
         "dmd1": (1.15 * layout.dmd1.y.width, 1.2 * layout.dmd1.x.width),
         "orders1": (2.8 * order, 2.8 * order),
-        "products1": (1.15 * lit[1], 1.2 * lit[0]),
     }
+    windows = windows if layout.dmd1.x.size <= _MOST_MIRRORS else {}
+    windows["products1"] = 1.15 * lit[1], 1.2 * lit[0]
     for layer in range(1, depth):
         cell = numbered("cell", layer)
         grid = plan.samplings[plan.place(cell)].grid
@@ -153,6 +156,7 @@ def _windows(setup: Setup) -> dict[str, tuple[float, float]]:
 def _elements(train: Train) -> dict[str, Any]:
     """Each visible part's kind, name, distance along the beam, and the axes that it acts on."""
     kinds = {
+        Amplifier: "amplifier",
         Slab: "cell",
         Modulator: "modulator",
         Plate: "plate",
