@@ -60,6 +60,7 @@ ELEMENTS = {
     "modulator": (cl.GratingModulator(2 * RANDOM[:2, :3] - 1, *BLOCKS, panel=PANEL), None),
     "thin cell": (cl.ThinCell(3.0, transport=10e-6), None),
     "sliced cell": (cl.SlicedCell(1.0, 5e-3), None),
+    "amplifier": (cl.Amplifier(0.5, 5e-3, 1e6), np.exp(0.5)),
 }
 
 
@@ -132,11 +133,11 @@ def test_backward_light_is_forward_light_in_the_train_turned_round(case):
     assert (-there[::-1, ::-1] * BEAM).sum() == approx((back * BEAM).sum(), rel=2e-3)
 
 
-def test_power_is_kept_or_lost_but_never_gained(case):
+def test_power_is_kept_or_lost_and_only_an_amplifier_adds_any(case):
     ratio = case.plan.forward(case.train(), source(BEAM)).power / source(BEAM).power
     assert 0.01 < ratio < 0.99 if case.share is None else ratio == approx(case.share, abs=1e-3)
     speckle = source(20 * random_complex(SOURCE.shape))
-    assert case.plan.forward(case.train(), speckle).power < speckle.power
+    assert case.plan.forward(case.train(), speckle).power < max(case.share or 1, 1) * speckle.power
 
 
 def test_gradients_under_jit_and_vmap_agree_with_finite_differences(case, double):

@@ -323,6 +323,33 @@ def test_settings_that_would_be_ignored_or_cannot_fit_are_refused(kind, override
         cl.load_settings(kind, overrides)
 
 
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"laser.drive": "1 mW"}, "laser.drive = 1000 uW.*past the limit"),
+        ({"laser.drive": "1 pW", "cell.optical_depth": 60}, "Almost no light"),
+    ],
+)
+def test_a_drive_too_bright_to_sample_or_too_dim_to_read_is_refused(overrides, message):
+    with pytest.raises(cl.SettingsError, match=message):
+        cl.set_up(cl.load_settings("convolutional", overrides))
+
+
+def test_a_plan_covers_other_settings_and_differentiates_with_respect_to_them(double):
+    near, far = (
+        cl.load_settings("diffractive", DOUBLE | COARSE | {"diffractive.distance": distance})
+        for distance in ("100 mm", "110 mm")
+    )
+    covering = cl.set_up(near, covering=[far])
+
+    def output(distance):
+        return measure(covering, near.with_values({"diffractive.distance": distance}))[0][0, 0]
+
+    assert output(0.11) == approx(measure(cl.set_up(far))[0][0, 0], rel=0.05)
+    difference = (output(0.105 + 1e-7) - output(0.105 - 1e-7)) / 2e-7
+    assert jax.jit(jax.grad(output))(0.105) == approx(difference, rel=1e-4)
+
+
 def test_a_multiplexed_mask_refuses_values_of_another_shape():
     with pytest.raises(cl.SamplingError, match=r"shape \(1, 3, 1, 3\)"):
         MultiplexedMask(np.ones((3, 3)), Grid.square(3, PITCH, fill=1.0))

@@ -7,7 +7,7 @@ import numpy as np
 
 from counterlight.bench.apparatus import Weights
 from counterlight.bench.masks.beams import MaskBeams
-from counterlight.bench.masks.setup import MaskSetup
+from counterlight.bench.masks.setup import MaskSetup, cell_points
 from counterlight.bench.optics import Edit
 from counterlight.learning.datasets import split_examples
 from counterlight.optics.arrays import squared_modulus
@@ -75,8 +75,7 @@ def check_masks(settings: Settings, edit: Edit | None = None) -> "xr.Dataset":
     errors, budget, bench = refinement_errors(setup), power_budget(setup), setup.bench()
     planes, samplings = setup.plan.describe(), setup.plan.samplings
     pitches = [samplings[0].grid[d].pitch if samplings else np.nan for d in DIRECTIONS]
-    passes = bench.protocol.cell_passes
-    points = sum(each.slices * np.prod(each.grid.shape) for each in samplings)
+    passes, points = bench.protocol.cell_passes, cell_points(setup.plan)
     variables = {
         "error": max(errors.values()),
         "camera_error": ("camera", list(errors.values())),

@@ -55,8 +55,7 @@ def convolutional(settings: Settings, planned: Sequence[Settings]) -> Design:
     features = Grid(*(Axis(count * tile, pooled, fill=1.0) for count in maps))
 
     def mask(display: GratingDisplay, grid: Grid, carriers: tuple[Carriers, Carriers]) -> Train:
-        blank = display.values(np.zeros(display.shape))
-        return mounted(MultiplexedMask(blank, grid, carriers, name=display.name))
+        return mounted(MultiplexedMask(display.blank, grid, carriers, name=display.name))
 
     lit, side = (features.y.width, features.x.width), picture_side(inputs)
     peak = (peak_sum(own.kernel**2) / own.pitch) ** 2

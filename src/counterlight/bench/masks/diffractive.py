@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import ClassVar
 
-import numpy as np
-
 from counterlight.bench.masks.design import Design, low_pass, medium, mounted, planned_cell
 from counterlight.bench.masks.displays import PhaseDisplay
 from counterlight.bench.trains import numbered
@@ -61,8 +59,10 @@ def diffractive(settings: Settings, planned: Sequence[Settings]) -> Design:
                 low_pass(settings, own.pitch, f"stop{2 * layer}"),
             ]
             planes += [f"{cell.name}_entrance", cell.name]
-        flat = display.values(np.zeros(display.shape))
-        elements += [mounted(MultiplexedMask(flat, grid, name=display.name)), gaps[layer + 1]]
+        elements += [
+            mounted(MultiplexedMask(display.blank, grid, name=display.name)),
+            gaps[layer + 1],
+        ]
         planes.append(display.name)
 
     side, (rows, columns) = picture_side(inputs), tiling(outputs)

@@ -18,6 +18,11 @@ class Display(eqx.Module):
     def shape(self) -> tuple[int, ...]:
         return tuple(size for _, size in self.axes)
 
+    @property
+    def blank(self) -> Values:
+        """The mask's values with every weight at zero."""
+        return self.values(np.zeros(self.shape))
+
     @abstractmethod
     def values(self, weights: Values) -> Values:
         """The values of a `MultiplexedMask`."""

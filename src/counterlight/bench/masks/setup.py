@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +21,18 @@ from counterlight.settings.model import Settings
 
 _DESIGNS = {"diffractive": diffractive, "convolutional": convolutional}
 _FRAMES, _SPREAD = 8, 0.1
-_LEAST_AMPLITUDE = 1e-9
+_LEAST_AMPLITUDE, _MOST_POINTS = 1e-9, 2_000_000
 
 
 class MaskCalibration(NamedTuple):
     """`gain` takes the detectors' fields, over the root of `laser.drive`, to order one."""
 
     gain: complex
+
+
+def cell_points(plan: Plan) -> int:
+    """The samples of one frame, over every slice of every cell."""
+    return sum(each.slices * prod(each.grid.shape) for each in plan.samplings)
 
 
 class MaskSetup:
@@ -57,6 +63,8 @@ class MaskSetup:
             covering=[self._design(other).train for other in covering],
             refinement=refinement,
         )
+        if refinement == 1:
+            self._refuse_large_cells()
         self._train = self.plan.bind(design.train, np.complex128)
         self.calibration = calibration or self._calibrate()
 
@@ -68,6 +76,16 @@ class MaskSetup:
             bench = replace(bench, train=train)
         return cast(bench, np.dtype((settings or self.settings).sampling.precision))
 
+    def _refuse_large_cells(self) -> None:
+        if (points := cell_points(self.plan)) > _MOST_POINTS:
+            s = self.settings
+            raise SettingsError(
+                f"laser.drive = {s.laser.drive * 1e6:g} uW: with this layout the cells need "
+                f"{points:,} points over all their slices, past the limit of {_MOST_POINTS:,}. "
+                f"Lower laser.drive, raise {s.network.kind}.pitch or sampling.tolerance, or use a "
+                "smaller network."
+            )
+
     def _design(self, settings: Settings) -> Design:
         design = _DESIGNS[self.settings.network.kind](settings, self._planned)
         return design._replace(train=self.edit(design.train)) if self.edit else design
@@ -78,7 +96,7 @@ class MaskSetup:
         return MaskBench(
             self._train,
             design.displays,
-            tuple(design.train[display.name].values for display in design.displays),
+            tuple(display.blank for display in design.displays),
             picture(layers[0]),
             np.array([link.end.sample_area for link in self.plan.links]),
             root * design.brightness**0.5,
