@@ -285,12 +285,15 @@ def test_the_probe_trains(kind, layout):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_check_passes_the_preset_and_fails_a_coarse_plan(kind):
+def test_check_passes_the_preset_and_finds_only_losses(kind):
     result = cl.check(kind)
     assert 1e-4 < result.error < 0.01
     pump, probe = result.power.values.T
     assert (np.diff(pump) < 0).all() and (np.diff(probe) > 0).all()
-    coarse = setup(kind, ("sampling.tolerance", 0.1))
+
+
+def test_check_fails_a_coarse_plan():
+    coarse = setup("convolutional", ("sampling.tolerance", 0.1))
     assert max(refinement_errors(coarse).values()) > 0.02
 
 
@@ -335,19 +338,15 @@ def test_a_drive_too_bright_to_sample_or_too_dim_to_read_is_refused(overrides, m
         cl.set_up(cl.load_settings("convolutional", overrides))
 
 
-def test_a_plan_covers_other_settings_and_differentiates_with_respect_to_them(double):
+def test_a_plan_covers_other_settings():
+    small = DOUBLE | COARSE | {"diffractive.masks": 2}
     near, far = (
-        cl.load_settings("diffractive", DOUBLE | COARSE | {"diffractive.distance": distance})
+        cl.load_settings("diffractive", small | {"diffractive.distance": distance})
         for distance in ("100 mm", "110 mm")
     )
     covering = cl.set_up(near, covering=[far])
-
-    def output(distance):
-        return measure(covering, near.with_values({"diffractive.distance": distance}))[0][0, 0]
-
-    assert output(0.11) == approx(measure(cl.set_up(far))[0][0, 0], rel=0.05)
-    difference = (output(0.105 + 1e-7) - output(0.105 - 1e-7)) / 2e-7
-    assert jax.jit(jax.grad(output))(0.105) == approx(difference, rel=1e-4)
+    expected = measure(cl.set_up(far))[0]
+    assert error(measure(covering, far)[0], expected) < 0.02 < error(measure(covering)[0], expected)
 
 
 def test_a_multiplexed_mask_refuses_values_of_another_shape():

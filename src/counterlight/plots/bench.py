@@ -59,7 +59,9 @@ def draw_train(axes: Axes, result: "xr.Dataset") -> None:
     )
     used = {(part.kind, acting) for line in lines for part in line for acting in part.acts}
     key = [entry for entry in _KEY if entry[:2] in used]
-    for place, (kind, acting, label) in zip(np.linspace(0.08, 0.78, 4) * end, key, strict=False):
+    for place, (kind, acting, label) in zip(
+        np.linspace(0.08, 0.78, max(len(key), 4)) * end, key, strict=False
+    ):
         _draw_element(axes, kind, place, floors[-1] - 1.85, acting, unit)
         axes.text(place + 0.55 * unit, floors[-1] - 1.85, label, va="center", size=8, color=GREY)
     axes.set(xlim=(-1.4, end + 1.2), ylim=(floors[-1] - 2.4, top + 1.3))

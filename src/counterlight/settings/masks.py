@@ -19,7 +19,7 @@ _PITCH = {"ge": 20e-6, "le": 1e-3}
 # fmt: off
 class Diffractive(Section):
     masks: int = setting(3, "", ASSUMED, "phase masks, with a cell between each one and the next", ge=2, le=8)
-    pixels: int = setting(12, "", TUNED, "along each side of a mask", ge=4, le=MAX_PIXELS)
+    pixels: int = setting(12, "", "assumed: the fewest that resolve a 10 × 10 image and its border", "along each side of a mask", ge=4, le=MAX_PIXELS)
     pitch: float = setting(104e-6, "um", "assumed: ten of the paper's SLM pixels", "of a mask's pixels", **_PITCH)
     distance: float = setting(0.1, "mm", TUNED, "of free space after the input and after each mask", ge=1e-3, le=10)
 
