@@ -232,3 +232,9 @@ def test_a_long_cell_diffracts_as_free_space_does(shape):
         return sum(np.exp(-((along - c) ** 2 + across**2) / q) / q for c in centres)
 
     assert error(crossing.cross(spots(-5e-3 / 6))[0], spots(5e-3 / 6)) < 1e-3
+
+
+@pytest.mark.parametrize("chosen", [{"amplifier.gain": 20}, {"diffractive.masks": 5}])
+def test_what_a_two_layer_bench_would_ignore_is_refused(chosen):
+    with pytest.raises(cl.SettingsError, match=f"{next(iter(chosen))} = .* preset"):
+        cl.load_settings("wide", chosen)

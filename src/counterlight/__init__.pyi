@@ -1,6 +1,7 @@
 from .bench.beams import Beams as Beams
 from .bench.bench import Bench as Bench
 from .bench.kinds import set_up as set_up
+from .bench.masks.beams import MaskBeams as MaskBeams
 from .bench.noise import Noise as Noise
 from .bench.setup import Setup as Setup
 from .devices.liquid_crystal import LiquidCrystal as LiquidCrystal
@@ -10,6 +11,7 @@ from .engine.plan import Plan as Plan
 from .errors import CounterlightError as CounterlightError
 from .errors import SamplingError as SamplingError
 from .errors import SettingsError as SettingsError
+from .learning.history import weights_of as weights_of
 from .learning.training import train as train
 from .media.amplifier import Amplifier as Amplifier
 from .media.cell import SlicedCell as SlicedCell
@@ -27,6 +29,7 @@ from .optics.grid import Axis as Axis
 from .optics.grid import Grid as Grid
 from .optics.masks import Mask as Mask
 from .optics.masks import PhaseMask as PhaseMask
+from .optics.multiplexed import MultiplexedMask as MultiplexedMask
 from .optics.paraxial import CurvedMirror as CurvedMirror
 from .optics.paraxial import CylindricalLens as CylindricalLens
 from .optics.paraxial import FreeSpace as FreeSpace

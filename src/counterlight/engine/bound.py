@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import equinox as eqx
 
 from counterlight.engine.operators import LinearMap, Sandwich
-from counterlight.optics.arrays import Scalar, Values, contract
+from counterlight.optics.arrays import Scalar, Values
 from counterlight.optics.element import Crossing
 
 
@@ -65,9 +65,7 @@ def overlaps(link: LinearMap, pump: Values, probe: Values, area: Scalar) -> dict
     found, probe = {}, probe * (link.forward_gain * area)
     for step, pump in zip(link.steps[::-1], arriving[::-1], strict=False):
         if isinstance(step, Sandwich):
-            rows, columns = "py"[-(step.rows.ndim - 2) :], "qx"[-(step.columns.ndim - 2) :]
-            subscripts = f"mi{rows},mj{columns},fyx,f{rows[0]}{columns[0]}->mij"
-            found[step.name] = contract(subscripts, step.rows, step.columns, pump, probe)
+            found[step.name] = step.overlap(pump, probe)
         probe = step.apply(probe, transposed=True)
     return found
 

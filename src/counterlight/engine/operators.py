@@ -55,10 +55,20 @@ class Sandwich(Operator):
     name: str = eqx.field(static=True)
 
     def apply(self, values: Values, transposed: bool) -> Values:
-        rows, columns = "py"[4 - self.rows.ndim :], "qx"[4 - self.columns.ndim :]
-        ends = "...yx", f"...{rows[0]}{columns[0]}"
-        subscripts = f"...mij,mi{rows},mj{columns},{ends[transposed]}->{ends[not transposed]}"
+        factors, ends = self._subscripts()
+        subscripts = f"...mij,{factors},...{ends[transposed]}->...{ends[not transposed]}"
         return contract(subscripts, self.coefficients, self.rows, self.columns, values)
+
+    def overlap(self, forward: Values, backward: Values) -> Values:
+        """Σ backward · term · forward for each term [m, i, j], over the frames of both beams."""
+        factors, (near, far) = self._subscripts()
+        subscripts = f"{factors},f{near},f{far}->mij"
+        return contract(subscripts, self.rows, self.columns, forward, backward)
+
+    def _subscripts(self) -> tuple[str, tuple[str, str]]:
+        """Those of the rows and columns, and of the values before and after them."""
+        rows, columns = "py"[4 - self.rows.ndim :], "qx"[4 - self.columns.ndim :]
+        return f"mi{rows},mj{columns}", ("yx", rows[0] + columns[0])
 
 
 class LinearMap(eqx.Module):

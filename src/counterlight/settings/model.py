@@ -18,6 +18,7 @@ from counterlight.settings.units import SI
 GUARD_PERIODS = 2
 """The blank band round an SLM's blocks."""
 
+MASK_KINDS = "diffractive", "convolutional"
 MAX_SAMPLES, MAX_UPDATES = 20_000_000, 1_000_000
 
 Rule = tuple[bool, str, str]
@@ -135,7 +136,17 @@ class Settings(BaseModel):
              f"it must be at least hologram.row_height, {hologram.row_height}"),
             (self.camera.pixel * self.camera.binning <= spacing, "camera.binning",
              f"bins would overlap, as neurons lie {spacing * 1e6:.0f} µm apart. Bin fewer pixels"),
+            (self.amplifier.gain is None or len(hidden) > 1, "amplifier.gain",
+             "an amplifier stands between two hidden layers. Start from the deep preset"),
         )  # fmt: skip
+        for kind in MASK_KINDS:
+            for name, value in getattr(self, kind):
+                usual = value == SECTIONS[kind].model_fields[name].default
+                yield (
+                    usual,
+                    f"{kind}.{name}",
+                    f"this network is dense. Start from the {kind} preset",
+                )
 
     def _common_rules(self) -> Iterator[Rule]:
         training = self.training
