@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from counterlight import tables
 from counterlight.errors import SettingsError
-from counterlight.tables import read_table, read_text
+from counterlight.tables import read_table, read_text, reading
 
 
 @pytest.fixture(scope="module")
@@ -149,13 +148,13 @@ def test_limits(saved, tmp_path, monkeypatch):
         read_text(tmp_path)
     with pytest.raises(SettingsError, match="12 bytes, and the limit is 11"):
         read_table(saved("1,2\n" * 3), max_bytes=11)
-    monkeypatch.setattr(tables, "MAX_ROWS", 3)
-    monkeypatch.setattr(tables, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(reading, "MAX_ROWS", 3)
+    monkeypatch.setattr(reading, "MAX_COLUMNS", 3)
     assert read_table(saved("1,2,3\n" * 3)).numbers().shape == (3, 3)
     for text, message in (("1,2\n" * 4, "3 rows"), ("1,2,3,4", "3 col"), ("1 2 3 4", "3 col")):
         with pytest.raises(SettingsError, match=message):
             read_table(saved(text))
-    monkeypatch.setattr(tables, "MAX_CELLS", 8)
+    monkeypatch.setattr(reading, "MAX_CELLS", 8)
     with pytest.raises(SettingsError, match="8 cells"):
         read_table(saved("1,2,3\n" * 3))
 

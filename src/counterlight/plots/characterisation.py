@@ -72,7 +72,8 @@ def draw_activation(axes: Axes, result: "xr.Dataset") -> None:
 def draw_probe_response(axes: Axes, result: "xr.Dataset") -> None:
     """The probe's amplitude transmission, for the half of the frames with the most probe."""
     fit, z1, line = _fitted(result)
-    sent, read = (result[name].sel(cell="in").values for name in ("ideal_delta1", "delta1"))
+    frames = result.sel(cell="in")
+    sent, read = np.einsum("fo,foh->fh", frames.delta2, frames.w2), frames.delta1.values
     bright = np.abs(sent) > np.median(np.abs(sent))
     z1, transmission = z1[bright], read[bright] / sent[bright]
     axes.scatter(z1, transmission, label="Measured", **_DOTS)
