@@ -1,12 +1,16 @@
 """The manual's examples run, its links lead somewhere, and its table of settings is current."""
 
+import json
 import re
 import runpy
+import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import counterlight as cl
+from counterlight.cli.app import main
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -30,6 +34,40 @@ def test_the_examples_of_trains_run(tmp_path):
     found = run("docs/trains.md", tmp_path)
     assert found["at_slit"].power == pytest.approx(0.773e-3, rel=0.02)
     assert found["result"].sizes["epoch"] == 3
+
+
+def test_the_design_page_finds_an_interior_optimum_that_its_sweeps_confirm(tmp_path):
+    found = run("docs/design.md", tmp_path)
+    best, (low, high) = found["best"], np.transpose(found["BOUNDS"])
+    assert (low + 0.2 < best.x).all() and (best.x < high - 0.2).all()
+    assert best.fun < min(found["swept"])
+    assert best.fun == pytest.approx(found["centre"], rel=0.05)
+    assert (found["around"] > found["centre"]).all()
+
+
+def test_the_lab_page_leads_from_measurements_to_frames(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("slm1-phase.csv").write_text(*blocks("docs/lab.md", "csv"))
+    Path("bench.toml").write_text(*blocks("docs/lab.md", "toml"))
+    found = {}
+    for line in "".join(blocks("docs/lab.md", "sh")).splitlines():
+        _, *arguments = shlex.split(line)
+        main([*arguments, "--json"])
+        found[arguments[0]] = json.loads(capsys.readouterr().out)
+
+    fit, twin = found["fit"], cl.load_settings("twin/twin.toml")
+    for key, hidden in {"slit.width": 75e-6, "cell.optical_depth": 7}.items():
+        value, uncertainty = fit["fitted"][key]["value"], fit["fitted"][key]["uncertainty"]
+        assert abs(value - hidden) < 3 * uncertainty < 0.1 * hidden
+        assert twin[key] == pytest.approx(value, rel=1e-8)
+    assert fit["explained"] and fit["notes"] == []
+    residuals = fit["held_out"]["a1"]
+    assert residuals["after"] < min(1.2 * residuals["noise"], residuals["before"] / 1.2)
+    assert Path(fit["picture"]).read_bytes().startswith(b"\x89PNG")
+    assert found["check"]["error"] < 0.01 and found["train"]["accuracy"] > 0.9
+    assert {"slm1.png", "slm2.png", "dmd-0004.png"} <= {
+        each.name for each in Path().glob("frames/*")
+    }
 
 
 def test_the_example_experiment_loads(tmp_path):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -58,7 +59,11 @@ class Fitter:
         settings = load_settings(experiment, overrides)
         require_dense(settings)
         self.freedoms = Freedoms(settings, free)
-        self._sketches: list[Sketch] = []
+
+    @cached_property
+    def sketches(self) -> list[Sketch]:
+        """The first lies round the start, and a search adds any others that it needs."""
+        return [Sketch(self.freedoms, self.freedoms.first_point())]
 
     def fit(self, data: str | Path, progress: Callable[[int], None] | None = None) -> "xr.Dataset":
         freedoms, steps = self.freedoms, count(1)
@@ -70,10 +75,8 @@ class Fitter:
                 f"{data} shows {matrices.max() + 1} different matrices, and this fit needs at "
                 f"least {fewest}, to hold some out and to judge the noise. Measure about 50."
             )
-        if not self._sketches:
-            self._sketches.append(Sketch(freedoms, freedoms.first_point()))
         search = Search(
-            freedoms, self._sketches, table, folds > 0, lambda: progress and progress(next(steps))
+            freedoms, self.sketches, table, folds > 0, lambda: progress and progress(next(steps))
         )
         result = _result(search, table, matrices, folds)
         with Path(data).open("rb") as file:

@@ -43,6 +43,7 @@ _TYPICAL = {
     "MHz": 10e6,
     "": 0.1,
 }
+_NEAR_ZERO = 1e-4
 _TYPICAL_WAVES, _MOST_WAVES = 0.15, 20
 
 
@@ -91,7 +92,8 @@ class Freedoms:
             settings = settings.with_values({key: self.each[-1].start})
         self.settings = settings
         self.signed = [n for n, each in enumerate(self.each) if each.low < 0]
-        self.low = np.array([each.coordinate(each.low) for each in self.each])
+        # A power's root has no slope at zero, so a limit of zero is only approached.
+        self.low = np.array([e.coordinate(e.low + _NEAR_ZERO * e.offset) for e in self.each])
         self.high = np.array([each.coordinate(each.high) for each in self.each])
         # Refuses now what no other value could be, as when a measured file takes its place.
         load_settings(self.at(np.where(self.high > 0.01, 0.01, -0.01)))
@@ -143,13 +145,11 @@ def _freedom(settings: Settings, key: str) -> Freedom:
         raise SettingsError(f"--free {key}: this setting {reason}.")
     low, high = _limits(field.metadata)
     usual = load_settings("paper")[key]
-    start = _start(settings, key, usual, low < 0)
+    start = _start(settings, key, usual)
     typical = _TYPICAL.get(key)
     if low < 0:
         typical = typical or _TYPICAL.get(name) or _TYPICAL.get(unit_of(key), high / 100)
-    offset = (
-        0.0 if low > 0 else (usual if not start and usual else start or 1.0) / (10 if start else 1)
-    )
+    offset = 0.0 if low != 0 else (start / 10 or usual or min(high, 1.0) / 10)
     return Freedom(key, start, low, high, typical, offset)
 
 
@@ -165,7 +165,7 @@ def _limits(constraints: Sequence[Any]) -> tuple[float, float]:
     return low, found["lt"] * (1 - 1e-6) if "lt" in found else found.get("le", inf)
 
 
-def _start(settings: Settings, key: str, usual: float | None, signed: bool) -> float:
+def _start(settings: Settings, key: str, usual: float | None) -> float:
     """The experiment's value. One that is turned off starts from 0, or from the paper preset's."""
     if settings[key] is not None:
         return settings[key]
@@ -176,7 +176,7 @@ def _start(settings: Settings, key: str, usual: float | None, signed: bool) -> f
             f"--free {key}: cell.temperature derives it. Free cell.temperature instead, or give "
             "the depth a starting value in place of the temperature."
         )
-    if key.endswith(".rotation") and signed:
+    if key.endswith(".rotation"):
         return 0.0
     if usual is None:
         raise SettingsError(

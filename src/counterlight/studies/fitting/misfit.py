@@ -38,8 +38,11 @@ def pattern(
                 line = np.linalg.lstsq(terms[taught, channel], white[taught, channel], 1e-4)[0]
                 predicted[tested, channel] = terms[tested, channel] @ line
     scores = np.bincount(matrices, (predicted * white).sum(axis=1))
-    error = scores.std() / np.sqrt(len(scores))
-    if len(scores) < _FEWEST_MATRICES or scores.mean() <= _SIGNIFICANT * error:
+    # Cosines, so that a few matrices with a large misfit do not swamp the test's own scatter.
+    sizes = [np.bincount(matrices, (each**2).sum(axis=1)) for each in (predicted, white)]
+    cosines = scores / (np.sqrt(sizes[0] * sizes[1]) + 1e-30)
+    error = cosines.std() / np.sqrt(len(cosines))
+    if len(cosines) < _FEWEST_MATRICES or cosines.mean() <= _SIGNIFICANT * error:
         return 0.0
     # Whitened residuals have a variance of 1, unless they lie below the floor.
     return float(scores.sum() ** 2 / (predicted**2).sum() / max((white**2).sum(), white.size))

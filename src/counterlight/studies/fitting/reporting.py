@@ -65,8 +65,9 @@ def estimates(result: "xr.Dataset") -> dict[str, str]:
             from_si(each, unit, wavelength) if unit else each for each in (value, upper)
         )
         digits = 1 - floor(log10(max(upper - value, 1e-12)))
-        text = f"{value:.{max(digits, 0)}f} ± {upper - value:.{max(digits, 0)}f}"
-        if digits < 1:
+        if digits >= 0:
+            text = f"{value:.{digits}f} ± {upper - value:.{digits}f}"
+        else:
             text = f"{value:.4g} ± {upper - value:.2g}"
         texts[key] = f"{text} {unit}".strip() + f" ({found['status']})" * (
             found["status"] != FITTED

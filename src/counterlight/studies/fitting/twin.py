@@ -11,7 +11,7 @@ import numpy as np
 from counterlight.bench.apparatus import Fill, precision_of
 from counterlight.bench.bench import Bench
 from counterlight.bench.frames import Frames
-from counterlight.bench.layout import cameras, sees_probe
+from counterlight.bench.layout import sees_probe
 from counterlight.bench.noise import Noise
 from counterlight.bench.setup import Setup
 from counterlight.errors import CounterlightError, SettingsError
@@ -38,8 +38,8 @@ class Showing:
     def __init__(self, data: Measurements, layers: tuple[int, ...]) -> None:
         self.batches, self.shape = batched(data), data.readings.shape
         self.frames = {cell: each.frames for cell, each in self.batches.items()}
-        self.probed = any(sees_probe(camera_of(name)) for name in data.channels)
-        every = [name for camera in cameras(len(layers) - 1) for name in columns(layers)[camera]]
+        self.cameras = tuple(dict.fromkeys(map(camera_of, data.channels)))
+        every = [name for camera in self.cameras for name in columns(layers)[camera]]
         self._places = [every.index(name) for name in data.channels]
 
     def by_row(self, readings: dict[bool, Values]) -> np.ndarray:
@@ -51,11 +51,11 @@ class Showing:
     def readings(self, setup: Setup, rng: np.random.Generator | None = None) -> np.ndarray:
         """The mean of each reading or, with `rng`, one noisy draw of it."""
         with precision_of(setup.bench()):
-            return self.by_row(_read(setup, self.frames, self.probed, rng and rng.standard_normal))
+            return self.by_row(_read(setup, self.frames, self.cameras, rng and rng.standard_normal))
 
 
 def _read(
-    setup: Setup, frames: dict[bool, Frames], probed: bool, fill: Fill | None = None
+    setup: Setup, frames: dict[bool, Frames], cameras: tuple[str, ...], fill: Fill | None = None
 ) -> dict[bool, Values]:
     found = {}
     for cell, shown in frames.items():
@@ -65,7 +65,9 @@ def _read(
         # A drifting reference lowers the mean. Drifts of ± their RMS give that to second order.
         sides = np.ones((2, 1), np.float32) if fill else np.array([[1], [-1]], np.float32)
         drift = sides * (noise.drift[:, None] if fill else 1 + noise.drift[:, None])
-        found[cell] = _measure(bench, cast(shown, bench.dtype), noise._replace(drift=drift), probed)
+        found[cell] = _measure(
+            bench, cast(shown, bench.dtype), noise._replace(drift=drift), cameras
+        )
     return found
 
 
@@ -85,13 +87,16 @@ def _unrounded(bench: Bench) -> Bench:
 
 
 @eqx.filter_jit
-def _measure(bench: Bench, frames: Frames, noise: Noise, probed: bool) -> Values:
+def _measure(bench: Bench, frames: Frames, noise: Noise, cameras: tuple[str, ...]) -> Values:
     def batch(shown: tuple[Frames, Noise]) -> Values:
         (weights, inputs, errors), noise = shown
         showing = bench.showing(weights, noise)
         forward = showing.forward(inputs, noise)
-        deltas = showing.backward_as_given(errors, forward, noise) if probed else ()
-        return jnp.concatenate([*forward.activations, forward.outputs, *deltas], -1).mean(axis=0)
+        readings = [*forward.activations, forward.outputs]
+        if any(map(sees_probe, cameras)):
+            readings += showing.backward_as_given(errors, forward, noise)
+        named = dict(zip(bench.optics.layout.cameras, readings, strict=False))
+        return jnp.concatenate([named[camera] for camera in cameras], -1).mean(axis=0)
 
     return jax.lax.map(batch, (frames, noise))
 
@@ -120,7 +125,7 @@ class Sketch:
                 if shrinks == _SHRINKS:
                     raise
         self._bench = self._setup.bench()
-        self._push = jax.jit(self._pushed, static_argnames="probed")
+        self._push = jax.jit(self._pushed, static_argnames="cameras")
 
     def holds(self, point: np.ndarray) -> bool:
         return bool(((self.low <= point) & (point <= self.high)).all())
@@ -142,23 +147,32 @@ class Sketch:
         box = {key: (low[key], high[key]) for key in freedoms.keys}
         self._setup = Setup(nominal, covering=corners(nominal, box))
 
-    def _pushed(self, point: Values, way: Values, frames: dict[bool, Frames], probed: bool) -> Any:
+    def _pushed(
+        self, point: Values, way: Values, frames: dict[bool, Frames], cameras: tuple[str, ...]
+    ) -> Any:
         def readings(point: Values) -> dict[bool, Values]:
             settings = self.freedoms.at(point).with_values(self._changes)
-            return _read(self._setup.recalibrated(settings), frames, probed)
+            return _read(self._setup.recalibrated(settings), frames, cameras)
 
         return jax.jvp(readings, (point,), (way,))
 
     def _along(self, point: np.ndarray, way: np.ndarray, showing: Showing) -> list[np.ndarray]:
         try:
             with precision_of(self._bench):
-                found = self._push(point, way, showing.frames, probed=showing.probed)
+                found = self._push(point, way, showing.frames, cameras=showing.cameras)
         except jax.errors.JAXTypeError as problem:
             raise SettingsError(
                 f"--free {', '.join(self._untraceable(point))}: autodiff cannot follow this "
                 "through the bench. Fit once for each of a few values, and compare the residuals."
             ) from problem
-        return list(map(showing.by_row, found))
+        tables = list(map(showing.by_row, found))
+        if way.any() and not np.isfinite(tables).all():
+            values = ", ".join(f"{k} = {v:.4g}" for k, v in self.freedoms.values(point).items())
+            raise SettingsError(
+                f"The bench gives no readings at {values} (in SI units). Start the fit nearer the "
+                "truth with --set, or free fewer settings."
+            )
+        return tables
 
     def _untraceable(self, point: np.ndarray) -> list[str]:
         setup, keys = self._setup, []
