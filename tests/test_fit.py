@@ -76,7 +76,9 @@ IDEAL = columns_of(FRAMES.ideal.values())
 
 
 def test_a_table_is_read_in_format_1_and_as_a_spreadsheet_saves_it(save):
-    edited = {name.upper(): IDEAL[name] for name in reversed(without(IDEAL, "format"))}
+    edited = {
+        name.upper().replace("_", " "): IDEAL[name] for name in reversed(without(IDEAL, "format"))
+    }
     edited |= {"CELL": ["In"] * 120, "Notes": ["", "realigned"] * 60}
     sheet = "\ufeffTuesday's run\n\n" + text_of(edited, ";").replace(".", ",")
     for contents in (IDEAL, sheet.replace("\n", "\r\n")):

@@ -122,9 +122,10 @@ def _places(table: Table, names: dict[str, list[str]], layers: tuple[int, ...]) 
         fix = f"This release reads format {FORMAT_VERSION}."
         _within(table, [version], FORMAT_VERSION, FORMAT_VERSION, fix)
     known, places = {name for group in names.values() for name in group}, {}
-    for place, name in enumerate(table.header or ()):
+    header = table.header or ()
+    for place, name in enumerate(text.replace(" ", "_") for text in header):
         if name in known and places.setdefault(name, place) != place:
-            table.find(name)  # Refuses a name that stands twice.
+            table.find(header[place], header[places[name]])  # Refuses two names for one thing.
         if name not in known and _INDEXED.fullmatch(name):
             raise SettingsError(
                 f"{table.path} has a column {name}, which network.layers = {list(layers)} has "

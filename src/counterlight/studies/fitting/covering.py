@@ -24,7 +24,7 @@ def corners(nominal: Settings, box: dict[str, tuple[float, float]]) -> list[Sett
     for key, (low, high) in box.items():
         trials = np.append(np.linspace(low, high, _STEPS), np.clip(0.0, low, high))
         table = np.array([scalars({key: float(trial)}) for trial in trials])
-        for leaf in np.flatnonzero(np.ptp(table, axis=0)):
+        for leaf in np.flatnonzero(np.ptp(table, axis=0)).tolist():
             for sign in (1, -1):
                 extreme = trials[(sign * table[:, leaf]).argmax()]
                 wanted.setdefault((leaf, sign), {})[key] = float(extreme)
