@@ -122,7 +122,7 @@ def _places(table: Table, names: dict[str, list[str]], layers: tuple[int, ...]) 
         fix = f"This release reads format {FORMAT_VERSION}."
         _within(table, [version], FORMAT_VERSION, FORMAT_VERSION, fix)
     known, places = {name for group in names.values() for name in group}, {}
-    header = table.header or ()
+    header = list(table.header or [])
     for place, name in enumerate(text.replace(" ", "_") for text in header):
         if name in known and places.setdefault(name, place) != place:
             table.find(header[place], header[places[name]])  # Refuses two names for one thing.

@@ -97,7 +97,7 @@ def _result(
     slopes = np.array([each.slope(at) for each, at in zip(freedoms.each, point, strict=True)])
     spans = np.array([each.high - each.low for each in freedoms.each])
     uncertainty = np.minimum(slopes * np.sqrt(covariance.diagonal()), spans)
-    values = freedoms.values(np.where(linear.seen, point, 0.0))
+    values = freedoms.values(np.where(np.array(status) == verdicts.UNSEEN, 0.0, point))
 
     twin = table.readings - linear.residuals
     noise = showing.readings(search.setup(point), stream(freedoms.settings, "products")) - twin

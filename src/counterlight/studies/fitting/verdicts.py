@@ -65,7 +65,8 @@ def statuses(
     """One word or two for each free setting, the gravest that applies."""
     point, places = found.linear.point, np.arange(len(freedoms.keys))
     tests = {
-        UNSEEN: ~found.linear.seen,
+        # One that has moved was seen on its way, and is flat only where it ended.
+        UNSEEN: ~found.linear.seen & (np.abs(point) < freedoms.first_point() + 1e-3),
         ON_LIMIT: np.minimum(point - freedoms.low, freedoms.high - point) < 1e-6,
         CONFOUNDED: np.isin(places, [n for group in confounded(covariance) for n in group]),
         WEAK: np.sqrt(covariance.diagonal()) > STRIDE,
