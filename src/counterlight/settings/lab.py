@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 from counterlight.settings.presets import PRESETS
-from counterlight.settings.section import Section, file_setting, setting
+from counterlight.settings.section import NO_FILE, Section, file_setting, setting
 
 if TYPE_CHECKING:
     from counterlight.settings.model import Rule, Settings
@@ -15,7 +15,7 @@ _PIXEL = {"ge": 0, "le": 100_000}
 
 
 def _detail(unit: str, description: str, **limits: Any) -> Any:
-    return setting(None, unit, "no file", description, **limits)
+    return setting(None, unit, NO_FILE, description, **limits)
 
 
 # fmt: off

@@ -180,7 +180,7 @@ def split_key(key: str) -> list[str]:
     ]
     if close and close[0].endswith(".aberration"):
         close = [".".join([close[0], *parts[2:]])]
-    hint = f"Did you mean {close[0]}?" if close else "`counterlight init` lists them all."
+    hint = f"Did you mean {close[0]}?" if close else "`counterlight init` lists the settings."
     raise SettingsError(f"{key} is not a setting. {hint}")
 
 

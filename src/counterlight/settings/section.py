@@ -13,6 +13,7 @@ PAPER = "from the paper"
 ASSUMED = "assumed"
 PERFECT = "a perfect device"
 TUNED = "assumed, and tuned for accuracy on seeds from 100"
+NO_FILE = "no file"
 LAB_CODE = "from the first author's code for the previous rig"
 
 
@@ -24,7 +25,7 @@ def setting(default: Any, unit: str, origin: str, description: str, **limits: An
 
 def file_setting(description: str) -> Any:
     """Declare a file. It is named relative to the experiment file, and results record its hash."""
-    extra: dict[str, Any] = {"unit": "", "origin": "no file", "file": True}
+    extra: dict[str, Any] = {"unit": "", "origin": NO_FILE, "file": True}
     return Field(None, description=description, json_schema_extra=extra)
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from counterlight.settings.derived import LAYERS, RULES, is_derived
 from counterlight.settings.loading import FORMAT_VERSION, load_settings, require_preset
-from counterlight.settings.model import SECTIONS, Settings, names_file, unit_of
+from counterlight.settings.model import MASK_KINDS, SECTIONS, Settings, names_file, unit_of
 from counterlight.settings.presets import PRESETS
+from counterlight.settings.section import NO_FILE
 from counterlight.settings.units import from_si
 
 
@@ -46,7 +47,7 @@ def experiment_file(preset: str) -> str:
     ]
     # Left to the preset, so that they follow a temperature, a data set or a shape that is set.
     follow = {"cell.optical_depth", LAYERS, *(RULES if is_derived(settings) else ())}
-    unused = {"diffractive", "convolutional"} - {settings.network.kind}
+    unused = set(MASK_KINDS) - {settings.network.kind}
     for section, kind in SECTIONS.items():
         if section in unused:
             continue
@@ -56,6 +57,8 @@ def experiment_file(preset: str) -> str:
             if name == "aberration":
                 lines.append(f'# aberration.astigmatism = "0.1 waves"  # {info.description}')
                 continue
+            if origin(preset, key) == NO_FILE and "file" not in kind.about(name):
+                continue  # It describes a file, and is asked for once that file is named.
             mark = "# " if key in follow else ""
             assignment = f"{mark}{name} = {json.dumps(shown(settings, key))}"
             lines.append(f"{assignment:<32}  # {info.description} [{origin(preset, key)}]")

@@ -10,6 +10,7 @@ from counterlight.errors import SettingsError
 from counterlight.optics.arrays import Scalar, Values, namespace
 from counterlight.settings.loading import load_settings
 from counterlight.settings.model import SECTIONS, Settings, split_key, unit_of
+from counterlight.settings.section import NO_FILE
 from counterlight.zernike import zernike_mode
 
 STRIDE = 0.35
@@ -137,7 +138,7 @@ def _freedom(settings: Settings, key: str) -> Freedom:
         return Freedom(key, settings[key], -most, most, _TYPICAL_WAVES * wave, 0.0)
     field = SECTIONS[section].model_fields[name]
     reason = _REFUSED.get(key) or _REFUSED.get(section)
-    if SECTIONS[section].about(name)["origin"] == "no file" and name != "zernike_radius":
+    if SECTIONS[section].about(name)["origin"] == NO_FILE and name != "zernike_radius":
         reason = "says how to read a file, which happens before the bench is built"
     if not reason and float not in (field.annotation, *get_args(field.annotation)):
         reason = "is not continuous. Fit once for each of its values, and compare the residuals"
