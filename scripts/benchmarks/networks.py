@@ -58,7 +58,7 @@ def plot(result):
     labels = "Whole training on digits (s)", "Peak memory (GB)", "SNR with no noise"
     for axes, label in zip(panels, labels, strict=True):
         axes.axvspan(1.2 * MOST_ON_REAL_DEVICES, 105, color="#EEEEEE", zorder=0)
-        axes.set(xlabel="Hidden neurons", ylabel=label, xlim=(0, 105), xticks=HIDDEN)
+        axes.set(xlabel="Hidden neurons", ylabel=label, xlim=(0, 105), xticks=range(0, 101, 25))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     time.text(33, 0.95 * time.get_ylim()[1], "On taller devices", va="top", color=GREY)
     return figure

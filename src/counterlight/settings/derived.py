@@ -39,7 +39,7 @@ def _ends(s: Settings) -> int:
 def _row_height(s: Settings) -> int:
     """Whole periods. A taller row would need an iris that blurs the outputs into each other."""
     room = _rows(s) // max(s.network.layers[1:-1]) / _ROW_SPACING
-    pixels = min(room, 2 * s.hologram.column_pixels(s.dmd), 60)
+    pixels = min(room, 4 * s.hologram.column_pixels(s.dmd) / 3, 60)
     return max(int(pixels // s.hologram.period), _LEAST_ROW_PERIODS) * s.hologram.period
 
 
