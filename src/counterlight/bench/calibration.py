@@ -9,9 +9,8 @@ import numpy as np
 
 from counterlight.bench.corrections import Corrections, measure_corrections
 from counterlight.bench.detector import bin_power, phasor
-from counterlight.bench.frames import Frames
+from counterlight.bench.frames import Frames, peak_sum
 from counterlight.bench.layout import cameras, sees_probe
-from counterlight.bench.medium import peak_sum
 from counterlight.bench.optics import BenchOptics, BenchPlan
 from counterlight.errors import SettingsError
 from counterlight.media.amplifier import PLANCK_TIMES_C

@@ -29,11 +29,6 @@ def peak_depth(settings: Settings) -> Scalar:
     return depth
 
 
-def peak_sum(count: int) -> float:
-    """The largest sum of `count` products that is planned for: all at 1, or three times √count."""
-    return min(count, 3 * count**0.5)
-
-
 def _drive_saturation(settings: Settings) -> float:
     """Roughly I/Iₛ in the cell, for a neuron with z1 = 1, or as much more as its inputs allow."""
     optics, hologram = settings.optics, settings.hologram

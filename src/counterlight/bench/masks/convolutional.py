@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from counterlight.bench.frames import peak_sum
 from counterlight.bench.masks.design import Design, low_pass, medium, mounted, planned_cell
 from counterlight.bench.masks.displays import GratingDisplay
-from counterlight.bench.medium import peak_sum
 from counterlight.optics.assemblies import fourier_lens, relay
 from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.multiplexed import Carriers, MultiplexedMask
