@@ -160,7 +160,7 @@ def test_a_failed_point_is_recorded_and_the_rest_go_on(capsys, tmp_path, monkeyp
             raise SamplingError("Too many points.")
         return Setup(settings)
 
-    monkeypatch.setattr(measuring, "Setup", unsampleable_when_bright)
+    monkeypatch.setattr(measuring, "set_up", unsampleable_when_bright)
     found = command(capsys, tmp_path, "--vary=laser.drive=1mW,20uW")
     failed, good = found["points"]
     assert failed["accuracy"] is None and failed["error"] == "Too many points."
@@ -182,7 +182,7 @@ def test_a_run_that_diverges_does_not_report_an_accuracy(monkeypatch):
 
 def test_ten_times_the_points_hold_no_more_benches_or_arrays(monkeypatch):
     made = []
-    monkeypatch.setattr(measuring, "Setup", lambda settings: made.append(0) or Setup(settings))
+    monkeypatch.setattr(measuring, "set_up", lambda settings: made.append(0) or Setup(settings))
 
     def held_at_the_end(drives, seeds):
         held = []

@@ -39,6 +39,11 @@ class Apparatus(eqx.Module):
     def exposures(self) -> int:
         """The optical measurements behind one sample's gradient."""
 
+    @property
+    @abstractmethod
+    def cell_passes(self) -> int:
+        """How often light crosses the media for one gradient."""
+
     @abstractmethod
     def noise(self, fill: Fill, frames: int, batches: tuple[int, ...] = ()) -> Any:
         """The standard normal numbers behind each batch of frames."""

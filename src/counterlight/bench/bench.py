@@ -9,9 +9,9 @@ import equinox as eqx
 import numpy as np
 
 from counterlight.bench.apparatus import Apparatus, Fill, Weights
+from counterlight.bench.cameras import sees_probe
 from counterlight.bench.corrections import Corrections
 from counterlight.bench.detector import Detector
-from counterlight.bench.layout import sees_probe
 from counterlight.bench.noise import BOTH, PROBE_ONLY, PUMP_ONLY, Noise
 from counterlight.bench.optics import BenchOptics
 from counterlight.bench.trains import numbered
@@ -78,6 +78,10 @@ class Bench(Apparatus):
     @property
     def exposures(self) -> int:
         return 2 + self.protocol.subtract
+
+    @property
+    def cell_passes(self) -> int:
+        return self.protocol.cell_passes
 
     def noise(self, fill: Fill, frames: int, batches: tuple[int, ...] = ()) -> Noise:
         return Noise.filled(fill, self.layers, frames, batches)

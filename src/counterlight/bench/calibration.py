@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from counterlight.bench.cameras import peaks, sees_probe
 from counterlight.bench.corrections import Corrections, measure_corrections
 from counterlight.bench.detector import bin_power, phasor
-from counterlight.bench.frames import Frames, peak_sum
-from counterlight.bench.layout import cameras, sees_probe
+from counterlight.bench.frames import Frames
 from counterlight.bench.optics import BenchOptics, BenchPlan
 from counterlight.errors import SettingsError
 from counterlight.media.amplifier import PLANCK_TIMES_C
@@ -40,21 +40,6 @@ class Calibration(NamedTuple):
     probe_amplitude: Scalar
     readouts: dict[str, Readout]
     readouts_without_cell: dict[str, Readout]
-
-
-def peaks(layers: tuple[int, ...]) -> dict[str, float]:
-    """The largest value that each camera is set up for.
-
-    The first sum, each way, can reach its `peak_sum`. Hidden neurons are taken to add up as
-    independent full-scale values do.
-    """
-    depth, roots = len(layers) - 1, np.sqrt(layers)
-    return {
-        name: peak_sum(layers[-1]) * roots[layer + 1 : -1].prod()
-        if sees_probe(name)
-        else peak_sum(layers[0]) * roots[1:layer].prod()
-        for name, layer in cameras(depth).items()
-    }
 
 
 def calibrate(

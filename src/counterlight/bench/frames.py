@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counterlight.bench.layout import cameras
+from counterlight.bench.cameras import cameras
 from counterlight.optics.arrays import Values
 
 
@@ -43,8 +43,3 @@ def full_scale(layers: tuple[int, ...]) -> Frames:
     """One frame, with every weight, input and error at 1."""
     weights = tuple(np.ones((after, before)) for before, after in pairwise(layers))
     return Frames(weights, np.ones(layers[0]), np.ones(layers[-1]))
-
-
-def peak_sum(count: int) -> float:
-    """The largest sum of `count` products that is planned for: all at 1, or three times √count."""
-    return min(count, 3 * count**0.5)

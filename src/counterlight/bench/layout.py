@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
+from counterlight.bench.cameras import cameras
 from counterlight.devices.slm import Blocks
 from counterlight.optics.grid import Axis, Grid
 from counterlight.settings.model import GUARD_PERIODS, Settings
@@ -13,16 +14,6 @@ Part = TypeVar("Part")
 def oriented(layer: int, along: Part, across: Part) -> tuple[Part, Part]:
     """(y, x) from what lies along a layer's neurons and across them. The inputs are layer 0."""
     return (along, across) if layer % 2 else (across, along)
-
-
-def cameras(depth: int) -> dict[str, int]:
-    """The cameras of `depth` weight layers, in the order of their readings, with their layers."""
-    hidden = range(1, depth)
-    return {f"a{n}": n for n in hidden} | {f"z{depth}": depth} | {f"delta{n}": n for n in hidden}
-
-
-def sees_probe(camera: str) -> bool:
-    return camera.startswith("delta")
 
 
 @dataclass(frozen=True)

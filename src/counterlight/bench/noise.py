@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterlight.bench.apparatus import Fill
-from counterlight.bench.layout import cameras, sees_probe
+from counterlight.bench.cameras import cameras, sees_probe
 from counterlight.optics.arrays import Values
 
 PUMP_ONLY, PROBE_ONLY, BOTH = range(3)

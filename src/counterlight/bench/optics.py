@@ -7,7 +7,8 @@ from typing import Any
 import equinox as eqx
 import numpy as np
 
-from counterlight.bench.layout import Layout, oriented, sees_probe
+from counterlight.bench.cameras import sees_probe
+from counterlight.bench.layout import Layout, oriented
 from counterlight.bench.trains import Trains, numbered
 from counterlight.devices.dmd import Micromirrors
 from counterlight.devices.slm import GratingModulator

@@ -9,8 +9,8 @@ import numpy as np
 
 from counterlight.bench.bench import Bench, Protocol
 from counterlight.bench.calibration import Calibration, calibrate
+from counterlight.bench.cameras import sees_probe
 from counterlight.bench.detector import Detector
-from counterlight.bench.layout import sees_probe
 from counterlight.bench.optics import BenchOptics, BenchPlan, Edit
 from counterlight.devices.camera import Sensor
 from counterlight.errors import SettingsError

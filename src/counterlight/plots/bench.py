@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Ellipse, Rectangle
 
-from counterlight.bench.layout import sees_probe
+from counterlight.bench.cameras import sees_probe
 from counterlight.plots.names import camera_symbol, element_label, plane_title
 from counterlight.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, styled
 

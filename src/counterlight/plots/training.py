@@ -63,7 +63,7 @@ def draw_confusion(axes: Axes, result: "xr.Dataset") -> None:
     axes.set_yticks(range(len(names)), names)
     for row, column in zip(*counts.nonzero(), strict=True):
         colour = "w" if counts[row, column] > counts.max() / 2 else "k"
-        axes.text(column, row, counts[row, column], ha="center", va="center", size=6, c=colour)
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=6, c=colour)
 
 
 @styled

@@ -7,8 +7,8 @@ import numpy as np
 
 from counterlight.bench.beams import Beams
 from counterlight.bench.bench import Bench, neuron_axes
+from counterlight.bench.cameras import cameras
 from counterlight.bench.frames import full_scale
-from counterlight.bench.layout import cameras
 from counterlight.bench.products import Products, random_products, signal_to_noise, straightened
 from counterlight.bench.setup import Setup
 from counterlight.learning.activation import Activation

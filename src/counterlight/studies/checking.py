@@ -67,7 +67,7 @@ def check(
         "points": (("sampled", "axis"), [[row.get(d, 0) for d in "yx"] for row in planes]),
         "cell_pitch": ("axis", [sampling.grid.y.pitch, sampling.grid.x.pitch], {"units": "m"}),
         "slices": sampling.slices,
-        "cell_passes": bench.protocol.cell_passes,
+        "cell_passes": bench.cell_passes,
         "power": (
             ("plane", "beam"),
             [list(row.values()) for row in budget.values()],
@@ -75,7 +75,7 @@ def check(
         ),
         "working_power": (("medium", "beam", "face"), list(working.values()), {"units": "W"}),
         "operator_bytes": sum(leaf.nbytes for leaf in jax.tree.leaves(bench)),
-        "batch_bytes": cell_values * bench.dtype.itemsize * bench.protocol.cell_passes,
+        "batch_bytes": cell_values * bench.dtype.itemsize * bench.cell_passes,
     }
     coords = {
         "camera": list(errors),

@@ -75,7 +75,7 @@ def check_masks(settings: Settings, edit: Edit | None = None) -> "xr.Dataset":
     errors, budget, bench = refinement_errors(setup), power_budget(setup), setup.bench()
     planes, samplings = setup.plan.describe(), setup.plan.samplings
     pitches = [samplings[0].grid[d].pitch if samplings else np.nan for d in DIRECTIONS]
-    passes, points = bench.protocol.cell_passes, cell_points(setup.plan)
+    passes, points = bench.cell_passes, cell_points(setup.plan)
     variables = {
         "error": max(errors.values()),
         "camera_error": ("camera", list(errors.values())),

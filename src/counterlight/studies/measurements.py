@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from counterlight.bench.calibration import peaks
-from counterlight.bench.layout import cameras, sees_probe
+from counterlight.bench.cameras import cameras, peaks, sees_probe
 from counterlight.errors import SettingsError
 from counterlight.results import settings_of, writing
 from counterlight.tables import Table, is_missing, read_table

@@ -6,8 +6,9 @@ import numpy as np
 
 from counterlight.bench.apparatus import Apparatus, Weights
 from counterlight.bench.beams import Beams
+from counterlight.bench.cameras import sees_probe
 from counterlight.bench.kinds import set_up
-from counterlight.bench.layout import oriented, sees_probe
+from counterlight.bench.layout import oriented
 from counterlight.bench.masks.beams import MaskBeams
 from counterlight.bench.masks.setup import MaskSetup
 from counterlight.bench.optics import Edit

@@ -67,6 +67,10 @@ class MaskBench(Apparatus):
     def exposures(self) -> int:
         return 2
 
+    @property
+    def cell_passes(self) -> int:
+        return self.protocol.cell_passes
+
     def noise(self, fill: Fill, frames: int, batches: tuple[int, ...] = ()) -> Values:
         """The laser's power, indexed (exposure, frame)."""
         return fill((*batches, self.exposures, frames), dtype=np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from counterlight.bench.frames import peak_sum
+from counterlight.bench.cameras import peak_sum
 from counterlight.bench.masks.design import Design, low_pass, medium, mounted, planned_cell
 from counterlight.bench.masks.displays import GratingDisplay
 from counterlight.optics.assemblies import fourier_lens, relay

@@ -10,8 +10,8 @@ import numpy as np
 
 from counterlight.bench.apparatus import Fill, precision_of
 from counterlight.bench.bench import Bench
+from counterlight.bench.cameras import sees_probe
 from counterlight.bench.frames import Frames
-from counterlight.bench.layout import sees_probe
 from counterlight.bench.noise import Noise
 from counterlight.bench.setup import Setup
 from counterlight.errors import CounterlightError, SettingsError

@@ -10,8 +10,8 @@ import xarray as xr
 
 from counterlight.bench.apparatus import precision_of
 from counterlight.bench.bench import Bench, Protocol
+from counterlight.bench.cameras import cameras
 from counterlight.bench.frames import Frames
-from counterlight.bench.layout import cameras
 from counterlight.bench.products import quiet_readings, relative_error
 from counterlight.bench.setup import Setup
 from counterlight.errors import SamplingError

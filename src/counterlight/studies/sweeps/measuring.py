@@ -123,7 +123,7 @@ def runs_within(budget: float, run: Run) -> int:
             lambda b: b.showing(run.weights, noise).forward(inputs, noise), bench
         )
 
-    each = _bytes(bench) + _COPIES_OF_THE_LIGHT * bench.protocol.cell_passes * _bytes(light)
+    each = _bytes(bench) + _COPIES_OF_THE_LIGHT * bench.cell_passes * _bytes(light)
     return int(np.clip(budget // each, 1, MAX_BATCH))
 
 
