@@ -1,6 +1,5 @@
 """Results as labelled xarray data sets, and their NetCDF files."""
 
-import hashlib
 import json
 import os
 import platform
@@ -15,6 +14,7 @@ from uuid import uuid4
 from counterlight.errors import SettingsError
 from counterlight.settings.loading import load_settings
 from counterlight.settings.model import Settings
+from counterlight.stamps import sha256
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,19 +31,9 @@ def versions() -> dict[str, str]:
 def file_hashes(settings: Settings) -> dict[str, str]:
     """The SHA-256 of every file that the settings name."""
     try:
-        return {str(path): _hash(path, *_stamp(path)) for path in settings.files()}
+        return {str(path): sha256(path) for path in settings.files()}
     except OSError as problem:
         raise SettingsError(f"{problem.filename} cannot be read: {problem.strerror}.") from None
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    return path.stat().st_size, path.stat().st_mtime_ns
-
-
-@cache
-def _hash(path: Path, *stamp: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def labelled(

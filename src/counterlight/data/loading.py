@@ -13,6 +13,7 @@ from counterlight.data.images import as_images, reduced
 from counterlight.data.npz import read_npz
 from counterlight.data.source import Part, Source, checked, joined, require_size
 from counterlight.errors import SettingsError
+from counterlight.stamps import stamp
 
 DIGITS = "digits"
 DIGITS_SIDE = 8
@@ -34,7 +35,7 @@ def load_source(
     """`digits`, or the data set at a path. It is read again only if one of its files changes."""
     with _reading(dataset):
         files = [] if dataset == DIGITS else source_files(Path(dataset))
-        stamps = tuple((file, file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+        stamps = tuple((file, *stamp(file)) for file in files)
         return _load(stamps, label, tuple(ignore), side)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from counterlight.errors import SettingsError
+from counterlight.stamps import stamp
 
 Details = ParamSpec("Details")
 Contents = TypeVar("Contents")
@@ -36,16 +37,16 @@ def cached_by_file(
     """Keep what `read` makes of a file until the file's size or time changes."""
 
     @lru_cache(maxsize=16)
-    def kept(stamp: tuple[int, int], *arguments: Any, **options: Any) -> Contents:
+    def kept(when: tuple[int, int], *arguments: Any, **options: Any) -> Contents:
         return read(*arguments, **options)
 
     @wraps(read)
     def reader(file: str | Path, /, *details: Details.args, **options: Details.kwargs) -> Contents:
         if not (path := Path(file)).is_file():
             raise SettingsError(f"{path} is not a file. Check the path.")
-        if not (status := path.stat()).st_size:
+        if not path.stat().st_size:
             raise SettingsError(f"{path} is empty.")
-        return kept((status.st_size, status.st_mtime_ns), path, *details, **options)
+        return kept(stamp(path), path, *details, **options)
 
     return reader
 

@@ -1,6 +1,5 @@
 """Fits settings to a table of measurements, and gathers what was found into a data set."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -16,6 +15,7 @@ from counterlight.learning.run import stream
 from counterlight.results import labelled
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.presets import DEFAULT_PRESET
+from counterlight.stamps import sha256
 from counterlight.studies.fitting import verdicts
 from counterlight.studies.fitting.batches import folds_of, matrices_of
 from counterlight.studies.fitting.freedoms import Freedoms
@@ -79,10 +79,8 @@ class Fitter:
             freedoms, self.sketches, table, folds > 0, lambda: progress and progress(next(steps))
         )
         result = _result(search, table, matrices, folds)
-        with Path(data).open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
         source = str(Path(data).resolve())
-        files = json.dumps(json.loads(result.attrs["files"]) | {source: digest})
+        files = json.dumps(json.loads(result.attrs["files"]) | {source: sha256(Path(source))})
         return result.assign_attrs(data=source, files=files)
 
 
