@@ -1,3 +1,8 @@
+import os
+
+# Test workers fill the cores, and BLAS threads that wait on each other would halve their speed.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import hypothesis
 import jax
 import pytest

@@ -52,7 +52,7 @@ SETUPS = {}
 def set_up_once(settings, **options):
     key = str(settings.written()), *options
     if key not in SETUPS:
-        SETUPS[key] = cl.Setup(settings, **options)
+        SETUPS[key] = cl.Setup(settings, effort=0, **options)
     return SETUPS[key]
 
 

@@ -36,7 +36,7 @@ EMPTY = ("cell.optical_depth", 0), ("cell.model", "thin")
 
 @cache
 def setup(kind, *overrides):
-    return cl.set_up(cl.load_settings(kind, DOUBLE | dict(overrides)))
+    return cl.set_up(cl.load_settings(kind, DOUBLE | dict(overrides)), effort=0)
 
 
 def weights(setup):

@@ -17,9 +17,15 @@ from counterlight.learning.methods import METHODS, Batch
 GRID = Grid(Axis(30, 50e-6), Axis(35, 45e-6))
 BEAM = Field(gaussian(GRID, Beamlet(170e-6, 4e-5), Beamlet(190e-6, 0, 5e-4)), GRID, WAVELENGTH)
 PIXELS = Grid.square(4, 100e-6, 1.0)
-MASK = cl.PhaseMask(np.zeros((4, 4)), PIXELS)
+MODULATOR = cl.MultiplexedMask(np.ones((1, 4, 1, 4)), PIXELS)
 COARSE = Grid.square(8, 300e-6)
 HUGE = cl.ZernikePlate({"coma_x": 2e-2}, 1e-3, name="warped")
+
+
+class Step(cl.PhasePlate):
+    def phase(self, y, x, wavelength):
+        return np.pi * (x > 1e-5) + 0 * y
+
 
 REFUSALS = {
     "steep light": (
@@ -34,11 +40,11 @@ REFUSALS = {
         [cl.fourier_lens(0.2), cl.Slit(1e-3), HUGE, cl.fourier_lens(0.2)],
         "(warped|the output).*(Put a smaller stop|Give that plane a grid|Use longer focal)",
     ),
-    "two sets of pixels": (
-        [FreeSpace(0.1), MASK, cl.PhaseMask(np.zeros((2, 2)), Grid.square(2, 3e-4, 1.0))],
+    "two modulators": (
+        [FreeSpace(0.1), MODULATOR, MODULATOR],
         "share the plane.*Put a relay or a gap",
     ),
-    "a coarse mask": ([cl.Mask(np.ones((8, 8)), COARSE)], "pitch of .* µm.*more finely"),
+    "a plate that jumps": ([Step(), FreeSpace(0.1)], "jumps.*Mask on a grid with a fill"),
 }
 
 
@@ -46,7 +52,7 @@ REFUSALS = {
 def test_a_refusal_names_the_plane_and_the_fix(fault):
     elements, message = REFUSALS[fault]
     with pytest.raises(cl.SamplingError, match=message):
-        Plan(Train(elements), GRID, WAVELENGTH)
+        Plan(Train(elements), GRID, WAVELENGTH).forward(Train(elements), BEAM)
 
 
 def test_a_plan_refuses_what_it_was_not_made_for():

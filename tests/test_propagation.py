@@ -50,7 +50,7 @@ def test_a_tilt_that_would_alias_is_refused_at_a_source_and_exact_as_an_element(
     assert error(out.values, exact) < 1e-3
     assert moments(out)[0][1] == approx(1e-3, abs=1e-7)
     exactly = send([cl.Tilt(x=0.05), cl.AngularSpectrum(0.02)], beam)
-    assert moments(exactly)[0][1] == approx(0.02 * np.tan(np.arcsin(0.05)), abs=1e-7)
+    assert moments(exactly)[0][1] == approx(0.02 * np.tan(0.05), abs=1e-7)
 
 
 @pytest.mark.parametrize(("second", "scale"), [(F, -1), (F / 2, -2), (-F / 2, 2)])

@@ -107,7 +107,8 @@ def gradient(size=1024):
     target, transfer = jnp.abs(values.T) ** 2, jnp.asarray(_transfer(size, distance, False))
 
     def train(phases):
-        return cl.Train(e for p in phases for e in (cl.PhaseMask(p, grid), cl.FreeSpace(distance)))
+        masks = (cl.PhaseMask(each, grid, lattice=True) for each in phases)  # As the peers have.
+        return cl.Train(e for mask in masks for e in (mask, cl.FreeSpace(distance)))
 
     plan = cl.Plan(train(phases), grid, WAVELENGTH, output=grid)
 

@@ -8,6 +8,7 @@ from .devices.liquid_crystal import LiquidCrystal as LiquidCrystal
 from .devices.slm import Blocks as Blocks
 from .devices.slm import GratingModulator as GratingModulator
 from .engine.plan import Plan as Plan
+from .engine.side_view import side_view as side_view
 from .errors import CounterlightError as CounterlightError
 from .errors import SamplingError as SamplingError
 from .errors import SettingsError as SettingsError
@@ -29,6 +30,11 @@ from .optics.grid import Axis as Axis
 from .optics.grid import Grid as Grid
 from .optics.masks import Mask as Mask
 from .optics.masks import PhaseMask as PhaseMask
+from .optics.measures import centroid as centroid
+from .optics.measures import encircled_power as encircled_power
+from .optics.measures import overlap as overlap
+from .optics.measures import radii as radii
+from .optics.measures import strehl_ratio as strehl_ratio
 from .optics.multiplexed import MultiplexedMask as MultiplexedMask
 from .optics.paraxial import CurvedMirror as CurvedMirror
 from .optics.paraxial import CylindricalLens as CylindricalLens
@@ -39,8 +45,12 @@ from .optics.plates import PhasePlate as PhasePlate
 from .optics.plates import ZernikePlate as ZernikePlate
 from .optics.sources import flat_beam as flat_beam
 from .optics.sources import gaussian_beam as gaussian_beam
+from .optics.sources import hermite_gauss_beam as hermite_gauss_beam
+from .optics.sources import laguerre_gauss_beam as laguerre_gauss_beam
+from .optics.stops import Annulus as Annulus
 from .optics.stops import GaussianAperture as GaussianAperture
 from .optics.stops import Iris as Iris
+from .optics.stops import Obstruction as Obstruction
 from .optics.stops import RectangularStop as RectangularStop
 from .optics.stops import Slit as Slit
 from .optics.train import Attenuator as Attenuator
@@ -49,6 +59,8 @@ from .optics.train import Plane as Plane
 from .optics.train import Train as Train
 from .plots.bench import plot_bench as plot_bench
 from .plots.characterisation import plot_characterisation as plot_characterisation
+from .plots.field import plot_field as plot_field
+from .plots.field import plot_side_view as plot_side_view
 from .plots.fit import plot_fit as plot_fit
 from .plots.paper.figures import figures as figures
 from .plots.paper.figures import plot_figure as plot_figure

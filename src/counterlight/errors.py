@@ -11,3 +11,19 @@ class SettingsError(CounterlightError):
 
 class SamplingError(CounterlightError):
     """The engine cannot sample a plane to the tolerance asked for."""
+
+
+class TooLargeError(SamplingError):
+    """A plane would need too many points, for all the light that a plan must allow for."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(f"{cause} {fix}".strip())
+        self.cause, self.fix = cause, fix
+
+
+class TooSteepError(SamplingError):
+    """Light that a plan must allow for would be too steep for a paraxial gap."""
+
+
+class OutgrownError(SamplingError):
+    """The light is steeper behind a mask, or brighter in a medium, than a plan assumed."""

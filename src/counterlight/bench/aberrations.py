@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from counterlight.engine.quadrature import gauss_points
 from counterlight.lab.measured import zernike_plate
 from counterlight.optics.arrays import Scalar
 from counterlight.optics.element import Element
 from counterlight.optics.plates import ZernikePlate
+from counterlight.optics.quadrature import gauss_points
 from counterlight.zernike import zernike, zernike_mode
 
 

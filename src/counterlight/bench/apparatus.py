@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from counterlight.optics.arrays import Values
+from counterlight.bench.gauge import Gauge
+from counterlight.optics.arrays import Values, cast
 
 Weights = tuple[Values, ...]
 Fill = Callable[..., Values]
@@ -17,7 +18,12 @@ Fill = Callable[..., Values]
 
 
 class Apparatus(eqx.Module):
-    """A pytree whose methods work in NumPy, and under `jit`, `vmap` and `grad`."""
+    """A pytree whose methods work in NumPy, and under `jit`, `vmap` and `grad`.
+
+    Its `gauge` measures its sampling error. One that is made by hand has none.
+    """
+
+    gauge: Gauge | None = eqx.field(static=True, default=None, kw_only=True)
 
     @property
     @abstractmethod
@@ -74,6 +80,15 @@ class Apparatus(eqx.Module):
     @abstractmethod
     def gradients(self, errors: Values, forward: Any, noise: Any) -> Weights:
         """Launch the probe, and read the gradient of Σ errors · outputs, summed over frames."""
+
+    def quiet_readings(self, weights: Weights, inputs: Values, errors: Values) -> dict[str, Values]:
+        """All that training reads, by name, with no noise and nothing to compile."""
+        weights, inputs, errors = cast((weights, inputs, errors), self.dtype)
+        quiet = self.silence(len(inputs))
+        bench = self.with_ideal_sensors().showing(weights, quiet)
+        forward = bench.forward(inputs, quiet)
+        gradients = enumerate(bench.gradients(errors, forward, quiet), 1)
+        return {"outputs": forward.outputs, **{f"gradient{n}": each for n, each in gradients}}
 
 
 def precision_of(bench: Apparatus) -> Any:

@@ -17,7 +17,7 @@ from counterlight.bench.optics import BenchOptics
 from counterlight.bench.trains import numbered
 from counterlight.devices.camera import Sensor
 from counterlight.engine.bound import BoundTrain, Passage
-from counterlight.optics.arrays import Scalar, Values, matmul, namespace
+from counterlight.optics.arrays import Scalar, Values, cast, matmul, namespace
 
 
 class Forward(NamedTuple):
@@ -111,6 +111,12 @@ class Bench(Apparatus):
         forward = bench.forward(inputs, noise)
         deltas = bench.backward_as_given(errors, forward, noise)
         return *forward.activations, forward.outputs, *deltas
+
+    def quiet_readings(self, weights: Weights, inputs: Values, errors: Values) -> dict[str, Values]:
+        """Every camera's reading. Weights may have leading axes, as `Frames` do."""
+        shown, silence = cast((weights, inputs, errors), self.dtype), self.silence(inputs.shape[-2])
+        readings = self.with_ideal_sensors().measure(*shown, silence)
+        return dict(zip(self.optics.layout.cameras, readings, strict=True))
 
     def showing(self, weights: Sequence[Values], noise: Noise) -> "Bench":
         """Put each layer's matrix, with entries from −1 to 1, on its SLM."""

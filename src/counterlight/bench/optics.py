@@ -119,13 +119,18 @@ class BenchPlan:
         edit: Edit | None = None,
         covering: Sequence[Settings] = (),
         refinement: int = 1,
+        effort: int = 0,
         cell: bool = True,
     ) -> None:
         self.settings, self.edit, self.cell = settings, edit, cell
         self.layout = layout = Layout.of(settings)
         self.train, launcher = self.trains(settings)
         others = [self.trains(other) for other in covering]
-        options = {"tolerance": settings.sampling.tolerance, "refinement": refinement}
+        options = {
+            "tolerance": settings.sampling.tolerance,
+            "refinement": refinement,
+            "effort": effort,
+        }
         wavelength = settings.laser.wavelength
         self.main = Plan(
             self.train, layout.dmd1, wavelength, output=layout.launch,

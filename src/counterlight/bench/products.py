@@ -9,7 +9,7 @@ import numpy as np
 from counterlight.bench.apparatus import precision_of
 from counterlight.bench.bench import Bench
 from counterlight.bench.frames import Frames
-from counterlight.optics.arrays import Values, cast
+from counterlight.optics.arrays import Values
 
 
 class Products(NamedTuple):
@@ -44,8 +44,7 @@ def _measure(bench: Bench, frames: tuple) -> tuple[Values, ...]:
 
 def quiet_readings(bench: Bench, frames: Frames) -> tuple[Values, ...]:
     """Every camera's reading, with ideal sensors and no noise. Plain values need no compiling."""
-    silence = bench.silence(frames.inputs.shape[-2])
-    return bench.with_ideal_sensors().measure(*cast(frames, bench.dtype), silence)
+    return tuple(bench.quiet_readings(*frames).values())
 
 
 def signal_to_noise(theory: Values, measured: Values) -> float:

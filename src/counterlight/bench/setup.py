@@ -1,6 +1,5 @@
 """Sets a bench up from its settings: plans it, binds it and calibrates it."""
 
-from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 
@@ -11,11 +10,16 @@ from counterlight.bench.bench import Bench, Protocol
 from counterlight.bench.calibration import Calibration, calibrate
 from counterlight.bench.cameras import sees_probe
 from counterlight.bench.detector import Detector
-from counterlight.bench.optics import BenchOptics, BenchPlan, Edit
+from counterlight.bench.frames import Frames
+from counterlight.bench.gauge import Trial
+from counterlight.bench.optics import BenchOptics, BenchPlan
+from counterlight.bench.refining import SelfRefining
 from counterlight.devices.camera import Sensor
 from counterlight.errors import SettingsError
 from counterlight.optics.arrays import cast, namespace
 from counterlight.settings.model import Settings
+
+_MATRICES, _VECTORS = 6, 4
 
 
 def require_dense(settings: Settings) -> None:
@@ -26,29 +30,26 @@ def require_dense(settings: Settings) -> None:
         )
 
 
-class Setup:
-    """A planned and calibrated bench of dense layers.
+class Setup(SelfRefining):
+    """A planned and calibrated bench of dense layers. `SelfRefining` describes the options."""
 
-    `edit` changes the main train first. `covering` lists settings at the ends of the ranges over
-    which `bench` will be given other values. `calibration` reuses an earlier one, as when the
-    bench has drifted since it was calibrated.
-    """
+    calibration: Calibration
 
-    def __init__(
-        self,
-        settings: Settings,
-        *,
-        edit: Edit | None = None,
-        covering: Sequence[Settings] = (),
-        refinement: int = 1,
-        calibration: Calibration | None = None,
-    ) -> None:
-        require_dense(settings)
-        self.settings = settings
-        self._options = {"edit": edit, "covering": covering, "refinement": refinement}
-        self.plan = BenchPlan(settings, **self._options)
+    def trials(self, few: bool = False) -> list[Trial]:
+        rng, layers = np.random.default_rng(0), self.settings.network.layers
+        return [Trial(*Frames.random(rng, layers, _MATRICES, 1 if few else _VECTORS))]
+
+    def _plan(self) -> None:
+        require_dense(self.settings)
+        self.plan = self._planned(cell=True)
         self._optics = self.plan.bind()
-        self.calibration = calibration or calibrate(self.plan, self._optics, *self._bare)
+
+    def _planned(self, cell: bool) -> BenchPlan:
+        options: dict = {"edit": self.edit, "covering": self.covering, "effort": self.effort}
+        return BenchPlan(self.settings, refinement=self.refinement, cell=cell, **options)
+
+    def _calibrate(self) -> Calibration:
+        return calibrate(self.plan, self._optics, *self._bare)
 
     @property
     def plan_without_cell(self) -> BenchPlan:
@@ -56,7 +57,7 @@ class Setup:
 
     @cached_property
     def _bare(self) -> tuple[BenchPlan, BenchOptics]:
-        plan = BenchPlan(self.settings, cell=False, **self._options)
+        plan = self._planned(cell=False)
         return plan, plan.bind()
 
     def recalibrated(self, settings: Settings) -> "Setup":
@@ -69,6 +70,9 @@ class Setup:
         optics = self.plan.bind(settings), bare.bind(settings)
         if namespace(optics) is not np:
             optics = cast(optics, jax.dtypes.canonicalize_dtype(complex))
+        for measured in ("sampling_errors", "_relaxed"):
+            vars(other).pop(measured, None)
+        other._finer = {}
         other.settings, other._optics, other._bare = settings, optics[0], (bare, optics[1])
         other.calibration = calibrate(self.plan, other._optics, *other._bare, settings)
         return other
@@ -108,4 +112,4 @@ class Setup:
             s.camera.phase_drift,
             Protocol(s.probe.iterations if finite else 0, s.probe.subtract and cell),
         )
-        return cast(bench, np.dtype(s.sampling.precision))
+        return self._gauged(cast(bench, np.dtype(s.sampling.precision)), settings, cell=cell)

@@ -38,7 +38,8 @@ def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
     options.report(
         {**values, "result": data, "picture": picture},
         f"Validation accuracy {values['accuracy']:.1%} and loss {values['loss']:.3f} after "
-        f"{values['epochs']} epochs.\nSaved {data} and {picture}.",
+        f"{values['epochs']} epochs.\nThe sampling error is {values['sampling_error']:.2%}, on the "
+        f"last weights.\nSaved {data} and {picture}.",
     )
 
 
@@ -131,6 +132,7 @@ def characterize(
         "Eq. 5's saturation": f"{found['saturation_power'] * 1e6:.2f} µW",
         "Mode size": f"{mode['x'] * 1e6:.0f} × {mode['y'] * 1e6:.0f} µm",
         "Gradient cosine": f"{found['gradient_cosine']:.3f}",
+        "Sampling error": f"{found['sampling_error']:.2%}",
         "Saved": f"{data}, {picture} and {table}",
     }
     options.report(

@@ -42,6 +42,12 @@ def study(
 
         report = save_study(result, folder, options.overwrite)
     data, picture, page = (folder / file for file in FILES)
-    notes = {"findings": report.findings, "warnings": report.warnings}
-    lines = [*report.warnings, *report.findings, f"Saved {page}, {picture} and {data}."]
+    error = float(result.dataset["sampling_error"])
+    notes = {"findings": report.findings, "warnings": report.warnings, "sampling_error": error}
+    lines = [
+        *report.warnings,
+        *report.findings,
+        f"The largest sampling error is {error:.2%}.",
+        f"Saved {page}, {picture} and {data}.",
+    ]
     options.report({"report": page, "result": data, "picture": picture, **notes}, "\n".join(lines))

@@ -66,8 +66,10 @@ def sweep(
         save_figure(plot_sweep(result), picture, overwrite=True)
     counts = {name: result.attrs[name] for name in ("computed", "reused", "failed")}
     errors = [error for error in result["error"].values.flat if error]
+    worst = float(result["sampling_error"].max())
     lines = [
         _medians(result),
+        f"The largest sampling error is {worst:.2%}." if worst >= 0 else "",
         "{computed} points computed and {reused} reused.".format(**counts),
         f"{len(errors)} failed; the table gives each reason. The first: {errors[0]}"
         if errors
@@ -79,6 +81,7 @@ def sweep(
     options.report(
         {
             "points": points,
+            "sampling_error": worst if worst >= 0 else None,
             **counts,
             "result": data,
             "table": table,

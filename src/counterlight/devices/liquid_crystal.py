@@ -5,7 +5,6 @@ from functools import cache
 import equinox as eqx
 import numpy as np
 
-from counterlight.engine.quadrature import gauss_points
 from counterlight.optics.arrays import (
     Scalar,
     Values,
@@ -15,6 +14,7 @@ from counterlight.optics.arrays import (
     quantise,
     straight_through,
 )
+from counterlight.optics.quadrature import gauss_points
 
 _SUBPIXELS = 5
 

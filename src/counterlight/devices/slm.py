@@ -76,8 +76,9 @@ class GratingModulator(Modulator):
     def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
         distinct, kind = self._blocks(direction).kinds(self.panel.fringing is not None)
         harmonic = np.arange(self.period)[:, None, None]
-        waves = np.exp(2j * np.pi / self.period * (harmonic * pixel - position / self.pitch))
-        return waves * (kind[pixel] == np.arange(len(distinct))[:, None])
+        xp = namespace(pixel, position)
+        waves = xp.exp(2j * np.pi / self.period * (harmonic * pixel - position / self.pitch))
+        return waves * (xp.asarray(kind)[pixel] == np.arange(len(distinct))[:, None])
 
     def coefficients(self) -> Values:
         return self.coefficients_for(self.amplitudes)

@@ -1,10 +1,12 @@
 """A train bound to its values: ready to send light either way, under `jit`, `vmap` or `grad`."""
 
+from math import prod
 from typing import Any, NamedTuple
 
 import equinox as eqx
 
-from counterlight.engine.operators import LinearMap, Sandwich
+from counterlight.engine.limits import Limits
+from counterlight.engine.operators import LinearMap, Sandwich, refuse_large_batch
 from counterlight.optics.arrays import Scalar, Values
 from counterlight.optics.element import Crossing
 
@@ -18,21 +20,26 @@ class Passage(NamedTuple):
 
 
 class BoundTrain(eqx.Module):
-    """Linear links with a slab between each one and the next."""
+    """Linear links with a slab between each one and the next.
+
+    With `limits`, forward light must keep to them, and backward light is right only within them.
+    """
 
     links: tuple[LinearMap, ...]
     slabs: tuple[Crossing, ...]
+    limits: Limits | None = eqx.field(static=True, default=None)
 
     def seeded(self, seed: Scalar) -> "BoundTrain":
         """With the media's own noise fixed by the number `seed`. Zero is silence."""
         slabs = (slab.seeded(seed * (place + 1)) for place, slab in enumerate(self.slabs))
-        return BoundTrain(self.links, tuple(slabs))
+        return BoundTrain(self.links, tuple(slabs), self.limits)
 
     def forward(self, values: Values, opposed: Passage | None = None) -> Passage:
         """Send a beam forwards, through media that an `opposed` beam also saturates."""
-        entering, states = [values], []
+        entering, states = [self.limits.checked(values) if self.limits else values], []
         for place, slab in enumerate(self.slabs):
             arriving = self.links[place].forward(entering[-1])
+            refuse_large_batch(arriving, slab.planes * prod(arriving.shape[-2:]))
             values, state = slab.cross(arriving, opposed and opposed.states[place])
             entering.append(values)
             states.append(state)

@@ -6,18 +6,43 @@ transpose, which is weighted by area, is the plain transpose of each matrix.
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from math import prod
 from typing import Any
 
 import equinox as eqx
 import jax
 
+from counterlight.errors import SamplingError
 from counterlight.optics.arrays import Tree, Values, contract
 from counterlight.optics.grid import Direction
+from counterlight.optics.unknowns import unlit
+
+Shape = tuple[int, int]
+
+MAX_VALUES = 2**28
+"""The most values that a whole batch may have on one plane: 2 GB in complex64."""
 
 
 class Operator(eqx.Module):
     @abstractmethod
     def apply(self, values: Values, transposed: bool) -> Values: ...
+
+    def shape_after(self, shape: Shape, transposed: bool) -> Shape:
+        """The (y, x) shape of what it makes of values of `shape`."""
+        return shape
+
+
+def resized(shape: Shape, direction: Direction, size: int) -> Shape:
+    return (size, shape[1]) if direction == "y" else (shape[0], size)
+
+
+def refuse_large_batch(values: Values, points: int) -> None:
+    """Refuse, before anything is allocated, a batch that needs `points` for each of its fields."""
+    if (batch := prod(values.shape[:-2])) * points > MAX_VALUES:
+        raise SamplingError(
+            f"A batch of {batch} fields needs {batch * points:,} values on one plane, past the "
+            f"limit of {MAX_VALUES:,}. Send at most {max(1, MAX_VALUES // points)} at a time."
+        )
 
 
 class AxisMatrix(Operator):
@@ -35,12 +60,33 @@ class AxisMatrix(Operator):
             )
         return contract(subscripts, matrix, values)
 
+    def shape_after(self, shape: Shape, transposed: bool) -> Shape:
+        return resized(shape, self.direction, self.matrix.shape[transposed])
+
 
 class Pointwise(Operator):
+    """A transmission at every point. Light may not fall where it is `unknown`."""
+
     mask: Values
+    unknown: Values | None = None
+    smooth: bool = eqx.field(static=True, default=False)
 
     def apply(self, values: Values, transposed: bool) -> Values:
-        return values * self.mask
+        return unlit(values, self.unknown) * self.mask
+
+
+class SeparableSum(Operator):
+    """Σ rows[r] ⊗ columns[r]: a matrix along each axis, for each of a few terms."""
+
+    rows: Values
+    columns: Values
+
+    def apply(self, values: Values, transposed: bool) -> Values:
+        ends = "...pq->...yx" if transposed else "...yx->...pq"
+        return contract(f"rpy,rqx,{ends}", self.rows, self.columns, values)
+
+    def shape_after(self, shape: Shape, transposed: bool) -> Shape:
+        return self.rows.shape[1 + transposed], self.columns.shape[1 + transposed]
 
 
 class Sandwich(Operator):
@@ -58,6 +104,9 @@ class Sandwich(Operator):
         factors, ends = self._subscripts()
         subscripts = f"...mij,{factors},...{ends[transposed]}->...{ends[not transposed]}"
         return contract(subscripts, self.coefficients, self.rows, self.columns, values)
+
+    def shape_after(self, shape: Shape, transposed: bool) -> Shape:
+        return self.rows.shape[-1 if transposed else 2], self.columns.shape[-1 if transposed else 2]
 
     def overlap(self, forward: Values, backward: Values) -> Values:
         """Σ backward · term · forward for each term [m, i, j], over the frames of both beams."""
@@ -79,14 +128,20 @@ class LinearMap(eqx.Module):
     backward_gain: Values
 
     def forward(self, values: Values) -> Values:
-        for step in self.steps:
-            values = step.apply(values, transposed=False)
-        return values * self.forward_gain
+        return _through(self.steps, values, transposed=False) * self.forward_gain
 
     def backward(self, values: Values) -> Values:
-        for step in reversed(self.steps):
-            values = step.apply(values, transposed=True)
-        return values * self.backward_gain
+        return _through(self.steps[::-1], values, transposed=True) * self.backward_gain
+
+
+def _through(steps: tuple[Operator, ...], values: Values, transposed: bool) -> Values:
+    shape = values.shape[-2:]
+    for step in steps:
+        shape = step.shape_after(shape, transposed)
+        refuse_large_batch(values, prod(shape))
+    for step in steps:
+        values = step.apply(values, transposed)
+    return values
 
 
 def show(bound: Tree, coefficients: Mapping[str, Values]) -> Tree:

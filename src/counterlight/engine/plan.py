@@ -1,34 +1,52 @@
 """The sampling plan of a whole train."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
 
+import equinox as eqx
 import jax
-import jax.core
 import numpy as np
 
-from counterlight.engine.bound import BoundTap, BoundTrain
+from counterlight.engine.bound import BoundTrain, Passage
+from counterlight.engine.fitting import sampling_error
+from counterlight.engine.guards import brightness_limits, refuse_gain, refuse_too_bright
+from counterlight.engine.layout import Layout
 from counterlight.engine.link import Link
-from counterlight.engine.phase_space import Region
-from counterlight.engine.ranges import Ranges
-from counterlight.engine.survey import Survey
-from counterlight.errors import SamplingError
-from counterlight.optics.arrays import cast
-from counterlight.optics.element import Element, Reach, Sampling, Slab, trace
+from counterlight.engine.planner import Planner, is_wasteful, planning
+from counterlight.engine.ranges import SLACK, Ranges
+from counterlight.engine.run import Accuracy, Parts
+from counterlight.engine.taps import Tap
+from counterlight.errors import OutgrownError, SamplingError, TooLargeError, TooSteepError
+from counterlight.optics.angular_spectrum import Transfer
+from counterlight.optics.arrays import Scalar, is_traced, known_values, namespace, refuse_if
+from counterlight.optics.element import Sampling
 from counterlight.optics.field import Field
-from counterlight.optics.grid import DIRECTIONS, Direction, Grid
+from counterlight.optics.grid import Grid
 from counterlight.optics.train import BeamSplitter, Train
 
-Parts = tuple[Element, ...]
+Result = TypeVar("Result")
 
 
 class Plan:
     """Grids for every plane of `train`, for any field on `grid` at `wavelength`.
 
-    The plan is made once, from plain numbers. Its methods then work under `jit`, `vmap` and
-    `grad`, for trains whose scalars lie between those of `train` and the trains in `covering`.
-    `output` is the last plane's grid; by default it holds all the light. `refinement=2` halves
-    every pitch, widens every window and doubles the slices, to estimate the error.
+    The answer is within `tolerance` of the continuous physics, or it is refused with a fix. The
+    plan is made once, from plain numbers. Its methods then work under `jit`, `vmap` and `grad`.
+
+    Args:
+        output: The last plane's grid. By default, one that holds the light.
+        tolerance: The RMS error allowed in the output field, as a share of its RMS.
+        covering: Trains at the ends of the ranges over which the train's scalars will vary.
+        field: A field on `grid`, or a batch. The plan is then made only for light within its
+            extent, band and brightness, which can be far smaller, and refuses any other.
+        refinement: 2 halves every pitch, widens every window and band, doubles the slices and
+            takes no shortcuts, as `error` does.
+        effort: For a caller that measures the error itself, as a bench does: guess how much faint
+            light matters, in place of following it all. Start at 0, and go up until it holds.
     """
 
     def __init__(
@@ -40,45 +58,70 @@ class Plan:
         output: Grid | None = None,
         tolerance: float = 1e-3,
         covering: Sequence[Train] = (),
+        field: Field | None = None,
         refinement: int = 1,
+        effort: int | None = None,
     ) -> None:
+        self._trains, wavelength, field = known_values(([train, *covering], wavelength, field))
+        if is_traced(self._trains, wavelength, field):
+            raise SamplingError("Make the plan outside jit and vmap, and use it inside them.")
         if not 1e-12 <= tolerance <= 0.1 or not wavelength > 0:
             raise SamplingError(
                 "A plan needs a tolerance from 1e-12 to 0.1 and a positive wavelength, "
                 f"not {tolerance} and {wavelength}."
             )
-        self.grid, self.wavelength = grid, wavelength
+        self.grid, self.wavelength = grid, float(wavelength)
         self.tolerance, self.refinement = tolerance, refinement
-        self._ranges = Ranges([train, *covering])
-        self._trains = [_plain(each) for each in (train, *covering)]
-        self._variants = [each.parts() for each in self._trains]
-        parts = self._variants[0]
-        self._slabs = [index for index, part in enumerate(parts) if isinstance(part, Slab)]
-        self._labels = ["the source", *(parts[i].label for i in self._slabs), "the output"]
+        accuracy = Accuracy(self.wavelength, tolerance, refinement)
+        accuracy = accuracy if effort is None else accuracy.at_effort(effort)
+        self._ranges = Ranges(self._trains)
+        self._planner = planner = Planner(list(map(_parts, self._trains)), grid, output, accuracy)
         self._taps: dict[tuple, Tap] = {}
-        self.samplings: list[Sampling] = []
-        for place in range(len(self._slabs)):
-            self.samplings.append(self._sample(place, output))
-        grids = [grid, *(sampling.grid for sampling in self.samplings)]
-        self.links = [
-            self.link(
-                [self.run(variant, place) for variant in self._variants],
-                start,
-                end,
-                (self._labels[place], self._labels[place + 1]),
-                exact_end=place < len(self._slabs),
-            )
-            for place, (start, end) in enumerate(zip(grids, [*grids[1:], output], strict=True))
-        ]
-        self.output = self.links[-1].end
+        self._layout: Layout | None = None
+        self._latest: tuple[Any, Layout] | None = None
+        if field is not None:
+            self._expect(field, grid, "field")
+        try:
+            self._layout = planner.for_fields_like(field) if field else planner.for_any_field()
+        except (TooLargeError, TooSteepError) as refusal:
+            # The grid could hold light that is out of reach. The fields that come may not.
+            if field or effort is not None or not planner.suits_a_smooth_beam():
+                raise
+            self._refusal = refusal
+        self._brightest = brightness_limits(self._layout, field) if self._layout else []
+
+    @property
+    def layout(self) -> Layout:
+        """The grids. A plan that can only serve the fields that it sees has none of its own."""
+        if self._layout is None:
+            raise TooLargeError(str(self._refusal), "Or make the plan with the `field` to be sent.")
+        return self._layout
+
+    @property
+    def output(self) -> Grid:
+        return self._planner.output or self.layout.output
+
+    @property
+    def links(self) -> list[Link]:
+        return self.layout.links
+
+    @property
+    def samplings(self) -> list[Sampling]:
+        return self.layout.samplings
 
     def forward(self, train: Train, field: Field, at: str = "", grid: Grid | None = None) -> Field:
         """The field that leaves the train, or the field `at` a named plane, on `grid` if given."""
-        self._expect(field, self.grid, "field")
-        passage = self.bind(train, field.values.dtype).forward(field.values)
-        if not at:
-            return Field(passage.leaving, self.output, self.wavelength)
-        return self.tap(at, grid).field(train, passage)
+        wavelength = self._expect(field, self.grid, "field")
+
+        def send(layout: Layout) -> Field:
+            parts = self.parts(train)
+            passage = self._pump(layout, layout.bind(parts, wavelength, field.values.dtype), field)
+            if at:
+                return self._tap(layout, at, grid, False, False).field(train, passage, wavelength)
+            leaving = Field(passage.leaving, layout.output, field.wavelength)
+            return refuse_gain(layout, parts, field, leaving)
+
+        return self._on_a_layout(send, train, field)
 
     def backward(
         self,
@@ -92,178 +135,166 @@ class Plan:
 
         This is the transpose: Σ b · forward(a) dA = Σ a · backward(b) dA, with no conjugates.
         """
-        if self.links[-1].coarse_end:
-            raise SamplingError(self.links[-1].coarse_end)
-        self._expect(probe, self.output, "probe")
-        bound, pumped = self.bind(train, probe.values.dtype), None
         if pump is not None:
             self._expect(pump, self.grid, "pump")
-            pumped = bound.forward(pump.values)
-        passage = bound.backward(probe.values, pumped)
-        if not at:
-            return Field(passage.leaving, self.grid, self.wavelength)
-        return self.tap(at, grid, backward=True).field(train, passage)
+        pump = pump if self._planner.nonlinear else None
+        try:
+            layout = self._returning(train, pump)
+            if layout.links[-1].coarse_end and self._planner.output is not None:
+                raise SamplingError(layout.links[-1].coarse_end)
+            wavelength = self._expect(probe, layout.output, "probe")
+            bound = layout.bind(self.parts(train), wavelength, probe.values.dtype)
+            passage = bound.backward(probe.values, pump and self._pump(layout, bound, pump))
+        except (TooLargeError, TooSteepError, OutgrownError):
+            if at or self._planner.nonlinear:
+                raise
+            # No one layout serves every probe, so this one is sent through the train turned round.
+            return self._turned_round(probe).forward(_reversed(train), probe)
+        if at:
+            return self._tap(layout, at, grid, True, False).field(train, passage, wavelength)
+        return Field(passage.leaving, self.grid, probe.wavelength)
+
+    def error(self, train: Train, field: Field, probe: Field | None = None) -> float:
+        """An estimate of the error of `forward`, as a share of the output's RMS.
+
+        It is the change when every assumption of the plan is relaxed: finer points, wider windows
+        and bands, no stop left out, no shortcuts, and double precision. With a `probe`, it is the
+        larger of that and the error of `backward`. It cannot be traced.
+        """
+        train, field, probe = known_values((train, field, probe))
+        if is_traced(train, field, probe):
+            raise SamplingError("Estimate the error outside jit and vmap.")
+        wavelength = self._expect(field, self.grid, "field")
+
+        def estimate(layout: Layout) -> float:
+            if probe is not None:
+                layout = layout.returning()
+                self._expect(probe, layout.output, "probe")
+            sent = field.values, probe and probe.values
+            return sampling_error(layout, self.parts(train), wavelength, *sent)
+
+        with planning():
+            return self._on_a_layout(estimate, train, field)
 
     def bind(self, train: Train, dtype: Any = np.complex64) -> BoundTrain:
         """Build the operators once, to send many fields through the same train."""
-        parts = self.parts(train)
-        links = (link.bind(self.run(parts, place)) for place, link in enumerate(self.links))
-        slabs = (
-            self._slab(parts, place).bind(sampling, self.wavelength)
-            for place, sampling in enumerate(self.samplings)
-        )
-        return cast(BoundTrain(tuple(links), tuple(slabs)), dtype)
+        layout, dtype = self.layout, np.result_type(dtype, np.complex64)
+        bound = layout.bind(self.parts(train), self.wavelength, dtype, many=True)
+        return replace(bound, limits=layout.limits)
 
     def tap(
         self, name: str, grid: Grid | None = None, backward: bool = False, intensity: bool = False
-    ) -> "Tap":
+    ) -> Tap:
         """Plan the branch to a named plane. It is sampled apart from the main path."""
-        key = name, grid, backward, intensity
-        if key not in self._taps:
-            self._trains[0].require(name)
-            index = next(i for i, part in enumerate(self._variants[0]) if part.name == name)
-            place = sum(slab <= index for slab in self._slabs)
-            tap = self._taps[key] = Tap(self, place, index, backward)
-            link = self.links[place]
-            tap.link = self.link(
-                [tap.run(variant) for variant in self._variants],
-                link.end if backward else link.start,
-                grid,
-                (link.labels[backward], name),
-                intensity=intensity,
-            )
-        return self._taps[key]
+        return self._tap(self.layout, name, grid, backward, intensity)
 
     def describe(self) -> list[dict[str, Any]]:
         """The planes that are sampled, in order, with the number of points along each axis."""
-        rows: list[dict[str, Any]] = []
-        for place, link in enumerate(self.links):
-            planes: dict[tuple[int, bool, str], dict[str, Any]] = {}
-            for direction, route in link.routes.items():
-                for point in route[bool(place) :]:
-                    spectrum = point.kind == "spectrum"
-                    name = f"{point.label} (spectrum)" if spectrum else point.label
-                    row = planes.setdefault((point.index, spectrum, name), {"plane": name})
-                    row[direction] = point.size
-            rows += [planes[key] for key in sorted(planes, key=lambda key: key[:2])]
-        return rows
+        return self.layout.describe()
 
     def place(self, name: str) -> int:
         """The index of a named slab, in `samplings` and in a passage's states."""
-        return self._labels.index(name) - 1
+        return self.layout.labels.index(name) - 1
 
     def parts(self, train: Train) -> Parts:
-        return _plain(self._ranges.checked(train)).parts()
+        """A train's simple elements, once it is known to lie in the planned range."""
+        return _parts(_with_plain_scalars(self._ranges.checked(train)))
 
-    def run(
-        self, parts: Parts, place: int, low: int | None = None, high: int | None = None
-    ) -> Parts:
-        """The parts of one link, from slice to slice, unless cut short at `low` or `high`."""
-        bounds = [-1, *self._slabs, len(parts)]
-        middle = parts[
-            bounds[place] + 1 if low is None else low : bounds[place + 1] if high is None else high
-        ]
-        before = self._inset(parts, place - 1) if low is None else ()
-        after = self._inset(parts, place) if high is None else ()
-        return (*before, *middle, *after)
+    def _on_a_layout(self, work: Callable[[Layout], Result], train: Train, field: Field) -> Result:
+        """Work on the plan's own layout, unless this field needs another or a far smaller one."""
+        own = self._layout
+        suits = own and (own.limits or not is_wasteful(own) or own.links[-1].run.reading == "band")
+        if not suits and not is_traced(known_values(field)):
+            with suppress(*((TooLargeError,) if own and not own.slabs else ())):
+                return work(self._layout_of(train, field))
+        try:
+            return work(self.layout)
+        except OutgrownError:
+            if is_traced(train, field) or (self.layout.limits and self._planner.nonlinear):
+                raise
+            return work(self._layout_of(train, field))
 
-    def link(
-        self,
-        runs: list[Parts],
-        start: Grid,
-        end: Grid | None,
-        labels: tuple[str, str],
-        **options: bool,
-    ) -> Link:
-        tolerance = self.tolerance / self.refinement**2
-        return Link(
-            runs, start, end, self.wavelength, tolerance, self.refinement, labels, **options
+    def _layout_of(self, train: Train, field: Field) -> Layout:
+        """A layout for one known field, and for the train's present values if they are known."""
+        sent = known_values((None if is_traced(train) else self._ranges.checked(train), field))
+        if self._latest is None or not eqx.tree_equal(self._latest[0], sent):
+            planner = self._planner
+            planner = replace(planner, output=self._layout.output) if self._layout else planner
+            planner = planner if sent[0] is None else planner.only_for(_parts(sent[0]))
+            self._latest = jax.tree.map(copy, sent), planner.for_field(sent[1])
+        return self._latest[1]
+
+    def _returning(self, train: Train, pump: Field | None) -> Layout:
+        """A layout for any probe, which need not keep to what is known of the forward light."""
+        with planning():
+            if self._layout is None and pump is not None and not is_traced(known_values(pump)):
+                return self._layout_of(train, pump).returning()
+            return self._for_any_probe
+
+    @cached_property
+    def _for_any_probe(self) -> Layout:
+        return self.layout.returning()
+
+    def _turned_round(self, probe: Field) -> "Plan":
+        first, *others = map(_reversed, self._trains)
+        options: dict = {"tolerance": self.tolerance, "refinement": self.refinement}
+        return Plan(
+            first, probe.grid, self.wavelength, output=self.grid, covering=others, **options
         )
 
-    def _slab(self, parts: Parts, place: int) -> Slab:
-        slab = parts[self._slabs[place]]
-        assert isinstance(slab, Slab)
-        return slab
+    def _pump(self, layout: Layout, bound: BoundTrain, field: Field) -> Passage:
+        """Send a field forwards, checking that it keeps to all that the plan assumed of it."""
+        # XLA would take far longer than NumPy to fold a fixed field into a program's first step.
+        fixed = is_traced(bound) and not is_traced(field.values)
+        values = np.asarray(field.values) if fixed else field.values
+        own = self._layout
+        if own is None or layout.limits is not own.limits:  # It was made for this very field.
+            return bound.forward(values)
+        passage = replace(bound, limits=own.limits).forward(values)
+        return refuse_too_bright(layout, bound, passage, self._brightest)
 
-    def _inset(self, parts: Parts, place: int) -> Parts:
-        if not 0 <= place < len(self.samplings):
-            return ()
-        return self._slab(parts, place).inset(self.samplings[place])
+    def _tap(
+        self, layout: Layout, name: str, grid: Grid | None, backward: bool, intensity: bool
+    ) -> Tap:
+        key = name, grid, backward, intensity
+        if layout is self._layout and key in self._taps:
+            return self._taps[key]
+        self._trains[0].require(name)
+        with planning():
+            tap = Tap(layout, self.parts, *key)
+        return self._taps.setdefault(key, tap) if layout is self._layout else tap
 
-    def _sample(self, place: int, output: Grid | None) -> Sampling:
-        """Choose a slab's grid from the light that reaches it: both ways, if it is nonlinear."""
-        slabs = [self._slab(variant, place) for variant in self._variants]
-        fringes = max(slab.fringes(self.tolerance) for slab in slabs)
-        source = self.samplings[-1].grid if place else self.grid
-        feeds = [([self.run(v, place) for v in self._variants], source)]
-        if slabs[0].nonlinear and output is not None and place == len(self._slabs) - 1:
-            feeds.append(([self.run(v, place + 1)[::-1] for v in self._variants], output))
-        labels = self._labels[place], self._labels[place + 1]
-        surveys = [
-            Survey(runs, start, None, self.wavelength, self.tolerance, labels)
-            for runs, start in feeds
-        ]
-
-        def reach(direction: Direction) -> Reach:
-            inside = [trace([slab], direction) for slab in slabs]
-
-            def light(fringes: float) -> Region:
-                entering = [survey.arriving(direction, fringes)[-1] for survey in surveys]
-                leaving = [region.through(inside) for region in entering]
-                return Region.hull(c for region in entering + leaving for c in region.corners)
-
-            # A medium dims the faint fringes outside its window, but not the steep ones inside it.
-            steepest = light(max(fringes, 4) if slabs[0].nonlinear else fringes).steepest
-            return Reach(light(fringes).positions, steepest / self.wavelength)
-
-        reaches: dict[Direction, Reach] = {direction: reach(direction) for direction in DIRECTIONS}
-        options = [
-            s.sampling(reaches, self.wavelength, self.tolerance, self.refinement) for s in slabs
-        ]
-        grid = max((option.grid for option in options), key=lambda grid: np.prod(grid.shape))
-        rows, columns = (
-            max(sizes) for sizes in zip(*(option.padding for option in options), strict=True)
+    def _expect(self, field: Field, grid: Grid, role: str) -> Scalar:
+        """The field's wavelength, once it is known to suit the plan."""
+        message = f"The {role} must be on {grid} at {self.wavelength} m"
+        if field.grid != grid:
+            raise SamplingError(f"{message}, but is on {field.grid}.")
+        wavelength = field.wavelength if is_traced(field.wavelength) else float(field.wavelength)
+        near = abs(wavelength / self.wavelength - 1) <= SLACK
+        return refuse_if(
+            namespace(wavelength).logical_not(near),
+            wavelength,
+            f"{message}, to within {SLACK:.0%}. Make a new plan for another wavelength.",
         )
-        return Sampling(grid, max(option.slices for option in options), (rows, columns))
-
-    def _expect(self, field: Field, grid: Grid, role: str) -> None:
-        if field.grid != grid or field.wavelength != self.wavelength:
-            raise SamplingError(
-                f"The {role} must be on {grid} at {self.wavelength} m, "
-                f"but is on {field.grid} at {field.wavelength} m."
-            )
 
 
-class Tap:
-    """The planned branch from a beam's trip to one named plane, or down a splitter's arm."""
-
-    link: Link
-
-    def __init__(self, plan: Plan, place: int, index: int, backward: bool) -> None:
-        self.plan, self.place, self.index, self.backward = plan, place, index, backward
-
-    def run(self, parts: Parts) -> Parts:
-        part = parts[self.index]
-        splits = isinstance(part, BeamSplitter)
-        if self.backward:
-            run = self.plan.run(parts, self.place, low=self.index + 1)[::-1]
-        else:
-            run = self.plan.run(parts, self.place, high=self.index + (not splits))
-        return (*run, *part.reflected()) if splits else run
-
-    def bind(self, train: Train, dtype: Any = np.complex64) -> BoundTap:
-        return cast(BoundTap(self.link.bind(self.run(self.plan.parts(train))), self.place), dtype)
-
-    def field(self, train: Train, passage: Any) -> Field:
-        values = self.bind(train, passage.leaving.dtype)(passage)
-        return Field(values, self.link.end, self.plan.wavelength)
+def _parts(train: Train) -> Parts:
+    parts = train.parts()
+    arms = [each for part in parts if isinstance(part, BeamSplitter) for each in part.reflected()]
+    if any(isinstance(part, Transfer) for part in (*parts, *arms)):
+        return tuple(part.beyond_paraxial() for part in parts)
+    return parts
 
 
-def _plain(train: Train) -> Train:
+def _reversed(train: Train) -> Train:
+    return Train(train.parts()[::-1])
+
+
+def _with_plain_scalars(train: Train) -> Train:
     """Turn untraced JAX scalars into Python numbers, which bind in double precision."""
 
     def convert(leaf: Any) -> Any:
-        concrete = isinstance(leaf, jax.Array) and not isinstance(leaf, jax.core.Tracer)
+        concrete = isinstance(leaf, jax.Array) and not is_traced(leaf)
         return leaf.item() if concrete and leaf.ndim == 0 else leaf
 
     return jax.tree.map(convert, train)

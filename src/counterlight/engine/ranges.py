@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import equinox as eqx
 import jax
-import jax.core
 import jax.numpy as jnp
 import numpy as np
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import namespace
+from counterlight.optics.arrays import is_traced, namespace
 from counterlight.optics.train import Train
 
 _FIX = "Make a new plan, or list trains at the ends of the range in the plan's `covering`."
-_SLACK = 0.01
+SLACK = 0.01
+"""The share of its size by which a scalar may leave its planned range."""
 
 
 class Ranges:
@@ -24,10 +24,8 @@ class Ranges:
         self.shapes = [np.shape(leaf) for leaf in jax.tree.leaves(trains[0])]
         self.places = [place for place, shape in enumerate(self.shapes) if shape == ()]
         columns = [[leaves[place] for place in self.places] for leaves in map(self._leaves, trains)]
-        if any(isinstance(value, jax.core.Tracer) for value in jax.tree.leaves(columns)):
-            raise SamplingError("Make the plan outside jit, vmap and grad, and use it inside them.")
         values = np.real(np.array(columns)).reshape(len(trains), -1)
-        slack = _SLACK * np.abs(values).max(axis=0)
+        slack = SLACK * np.abs(values).max(axis=0)
         self.low, self.high = values.min(axis=0) - slack, values.max(axis=0) + slack
 
     def checked(self, train: Train) -> Train:
@@ -35,7 +33,7 @@ class Ranges:
         leaves = self._leaves(train)
         for place, low, high in zip(self.places, self.low, self.high, strict=True):
             value = namespace(leaves[place]).real(leaves[place])
-            if isinstance(value, jax.core.Tracer):
+            if is_traced(value):
                 message = f"{self._name(train, place)} left its planned range. {_FIX}"
                 outside = jnp.logical_not((value >= low) & (value <= high))
                 leaves[place] = eqx.error_if(leaves[place], outside, message)

@@ -4,136 +4,141 @@ Every step is one Collins integral. Where two planes are images of each other, o
 route goes by way of the first one's angular spectrum, which is a plane like any other.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 from math import ceil
-from typing import Literal
 
 import numpy as np
 
-from counterlight.engine.phase_space import Point
-from counterlight.engine.quadrature import polynomial_degree
-from counterlight.engine.survey import Station, Survey
-from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values
-from counterlight.optics.element import GRID_SLACK, Element, Plate, Screen, trace
-from counterlight.optics.grid import Axis, Direction, round_size
-from counterlight.optics.rays import FROM_SPECTRUM, TO_SPECTRUM, Rays
+from counterlight.engine.phase_space import Region, Span, common, length, widened
+from counterlight.engine.ranges import SLACK
+from counterlight.engine.stations import Station, edges_of
+from counterlight.engine.survey import Survey
+from counterlight.engine.waypoint import Waypoint, step_rays
+from counterlight.engine.windows import both_reach, fit_taper, light_that_matters, rays_meet
+from counterlight.errors import SamplingError, TooLargeError
+from counterlight.optics.element import Modulator, Plate, Screen
+from counterlight.optics.grid import Direction, round_size
+from counterlight.optics.quadrature import polynomial_degree
+from counterlight.optics.rays import Rays
 
 MAX_POINTS = 16384
 """The most quadrature points along one axis of one plane."""
 
-Kind = Literal["samples", "pixels", "opening", "window", "spectrum"]
-
-
-@dataclass(frozen=True)
-class Waypoint:
-    """One plane on the route. `count` is its number of points, in each pixel if it has pixels."""
-
-    kind: Kind
-    index: int
-    label: str
-    interval: Point
-    screens: tuple[int, ...] = ()
-    axis: Axis | None = None
-    margin: float = 0.0
-    count: int = 1
-    smooth_count: int = 0  # The points for smooth plates that lie on these pixels.
-    cutoff: float | None = None  # Steeper rays than this would alias on these samples.
-
-    @property
-    def size(self) -> int:
-        return self.count * (self.axis.size if self.axis else 1)
-
-
-def step_rays(
-    parts: tuple[Element, ...], direction: Direction, start: Waypoint, end: Waypoint
-) -> Rays:
-    if end.kind == "spectrum":
-        return TO_SPECTRUM
-    first = FROM_SPECTRUM if start.kind == "spectrum" else None
-    return trace(parts[start.index : end.index], direction, first)
-
-
-def passed_angles(
-    rays: Rays, start: Waypoint, end: Waypoint, source: Values, target: Values
-) -> tuple[Values, Values]:
-    """Which targets the start's samples can reach unaliased, and which sources the end's can."""
-    leaving = abs(rays.angles(np.mean(start.interval), target)[0]) <= (start.cutoff or np.inf)
-    arriving = abs(rays.angles(source, np.mean(end.interval))[1]) <= (end.cutoff or np.inf)
-    return leaving, arriving
+Route = tuple[Waypoint, ...]
 
 
 class Router:
-    """Turns a survey into a route. With `exact_end`, the last grid must work in both directions."""
+    """Turns a survey into a route along one axis."""
 
-    def __init__(self, survey: Survey, direction: Direction, exact_end: bool) -> None:
-        self.survey, self.exact_end = survey, exact_end
+    def __init__(self, survey: Survey, direction: Direction) -> None:
+        self.survey, self.run, self.accuracy = survey, survey.run, survey.accuracy
         self.direction: Direction = direction
-        self.wavelength = survey.wavelength
+        self.stations, self.wavelength = survey.stations[direction], survey.wavelength
         self._systems: dict[tuple, list[Rays]] = {}
 
-    def route(self, refinement: int, intensity: bool) -> tuple[Waypoint, ...]:
-        """`intensity` asks for enough points in the last pixels to integrate |E|² over them."""
-        survey, stations = self.survey, self.survey.stations[self.direction]
-        survey.refuse_steep_light(self.direction)
-        ahead = survey.arriving(self.direction, survey.fringes)
-        behind = survey.arriving(self.direction, survey.fringes, backward=True)
-        stops: list[Waypoint] = [self._stop(stations[0], True)]
-        owners: list[Station | None] = [stations[0]]
-        for place, (here, there) in enumerate(pairwise(stations)):
-            sent = survey.leaving(here, ahead[place], survey.fringes, place == 0).angles
-            wanted = behind[place].angles
-            band = max(sent[0], wanted[0]), min(sent[1], wanted[1])
-            spectrum = Waypoint(
-                "spectrum", here.index, here.label, band if band[0] < band[1] else sent
-            )
-            end = self._stop(there, self.exact_end)
-            if self._needs_spectrum(stops[-1], spectrum, end):
-                stops.append(spectrum)
-                owners.append(None)
-            stops.append(end)
-            owners.append(there)
-        return tuple(
-            self._counted(stops, place, owner, refinement, intensity)
-            for place, owner in enumerate(owners)
+    def route(self) -> Route:
+        first_image = self._first_image()
+        stops = [self._stop(station) for station in self.stations]
+        end = replace(stops[-1], images=tuple(stops[max(first_image, 1) : -1]))
+        if first_image == 0:
+            return self._on_one_plane(stops[0], end)
+        route = [stops[0]]
+        for place, (here, there) in enumerate(pairwise([*stops[:first_image], end])):
+            spectrum = self._spectrum(place, here, there)
+            route += [spectrum, there] if self._needs_spectrum(here, spectrum, there) else [there]
+        counted = [self._counted(route, place) for place in range(len(route))]
+        return self._within_limit(
+            [stop for place, stop in enumerate(counted) if not self._is_sinc(counted, place)]
         )
 
-    def finest_pitch(self, route: tuple[Waypoint, ...]) -> float | None:
-        """The pitch that the last grid needs to launch light backwards, if it is too coarse."""
-        last = route[-1]
-        if last.axis is None or last.kind != "samples" or last.cutoff is not None:
-            return None
-        angle = self.survey.end_angle.get(self.direction, 0.0)
-        if route[-2].kind != "spectrum":
-            angle = np.abs(self._angles(route[-2], last)[1]).max()
-        pitch = self.wavelength / (2 * angle) if angle else np.inf
-        return pitch if pitch * GRID_SLACK < last.axis.pitch else None
-
-    def _stop(self, station: Station, limited: bool) -> Waypoint:
-        kind: Kind = "window" if station.windowed else "opening"
-        cutoff = None
-        if station.axis is not None:
-            kind = "samples" if station.uniform else "pixels"
-            if station.uniform and limited:
-                cutoff = self.wavelength * station.axis.nyquist * (1 + 1e-5)
+    def _stop(self, station: Station) -> Waypoint:
+        interval, cutoff, bounded = station.interval, None, False
+        if station.axis is not None and station.uniform:
+            backward = station is self.stations[-1]
+            interval = self.survey.arriving(self.direction, 1, backward)[-backward].positions
+            if not backward or self.run.reading == "band":
+                cutoff = self.wavelength * station.axis.nyquist
+        elif edges := edges_of([self.run.parts[i] for i in station.screens], self.direction):
+            # Leave the edges room to move as far as any scalar may.
+            roomy = widened(station.limits, SLACK * max(map(abs, station.limits)))
+            interval = (station.taper and common(roomy, station.taper.outer)) or roomy
+            bounded = not station.pixels and common(interval, edges[0]) == edges[0]
         return Waypoint(
-            kind,
+            "samples" if station.uniform else "cells",
             station.index,
             station.label,
-            station.bounds,
+            interval,
             station.screens,
             station.axis,
-            station.margin,
-            cutoff=cutoff,
+            station.pixels,
+            station.taper,
+            station.band,
+            cutoff,
+            bool(station.edges),
+            bounded,
+        )
+
+    def _first_image(self) -> int:
+        """The place of the first station that the output's own points can stand in for.
+
+        On a plane that is imaged to the output, a hard edge would need points without end. But
+        there the field is simply multiplied, point by point.
+        """
+        last, end = len(self.stations) - 1, self.stations[-1]
+        if not end.uniform:
+            shared = self.stations[0].pixels and not self.run.has_gap(0, end.index)
+            return 0 if shared and self.run.reading != "irradiance" else last
+        first = last
+        for place in reversed(range(self.stations[0].uniform, last)):
+            station = self.stations[place]
+            systems = self.run.systems(self.direction, station.index, end.index)
+            if self.run.reading == "band" or not all(r.images(self.wavelength) for r in systems):
+                break
+            if station.edges or not self.run.has_gap(station.index, end.index):
+                first = place
+        return first
+
+    def _on_one_plane(self, start: Waypoint, end: Waypoint) -> Route:
+        """Flat pixels that are read on their own plane, or on its image."""
+        if end.kind == "samples":
+            return replace(start, imaged=True), end
+        rays = self.run.systems(self.direction, 0, end.index)
+        slope = max(abs(each.c * x + each.slope) for each in rays for x in start.interval)
+        shared = replace(start, pixels=start.pixels + end.pixels, imaged=True)
+        if not len(shared.cells):
+            raise SamplingError(
+                f"{start.label.capitalize()} and {end.label} share a plane, but do not overlap "
+                f"along {self.direction}. Move or widen the output's grid."
+            )
+        shared = self._with_count(shared, slope)
+        return self._within_limit(
+            [shared, replace(shared, index=end.index, label=end.label, axis=end.axis, screens=())]
+        )
+
+    def _spectrum(self, place: int, here: Waypoint, there: Waypoint) -> Waypoint:
+        """The part of the angular spectrum that matters, just after a station."""
+        pairs = self.survey.pairs(self.direction, place, leaving=True)
+        curvature = 0.0 if here.cutoff else _flattest(pairs)
+        turn = [Rays().focus(curvature, 0.0).to_spectrum()]
+        pairs = [(ahead.through(turn), behind.through(turn)) for ahead, behind in pairs]
+        limits = both_reach(pairs) or pairs[-1][0].positions
+
+        def core_for(blur: float) -> Span:
+            return light_that_matters(rays_meet(pairs, blur), None, limits, pairs)
+
+        taper = fit_taper(pairs, core_for, 0.0, limits, self.accuracy)
+        interval = (taper and common(limits, taper.outer)) or limits
+        return Waypoint(
+            "spectrum", here.index, here.label, interval, taper=taper, curvature=curvature
         )
 
     def _angles(self, start: Waypoint, end: Waypoint) -> np.ndarray:
         """Ray slopes, indexed [leaving or arriving, variant, start corner, end corner]."""
-        key = start.index, end.index, start.kind == "spectrum", end.kind == "spectrum"
+        key = start.index, end.index, start.kind, end.kind
         if key not in self._systems:
             self._systems[key] = [
-                step_rays(v, self.direction, start, end) for v in self.survey.variants
+                step_rays(parts, self.direction, start, end) for parts in self.run.variants
             ]
         systems = self._systems[key]
         spans = [rays.b for rays in systems]
@@ -142,72 +147,123 @@ class Router:
         corners = np.array(start.interval)[:, None], np.array(end.interval)[None, :]
         return np.array([rays.angles(*corners) for rays in systems]).swapaxes(0, 1)
 
-    def _cost(self, start: Waypoint, end: Waypoint) -> float:
-        """The periods of a step's kernel across both planes; infinite if samples would alias."""
-        angles, cost = self._angles(start, end), 0.0
-        if np.isinf(angles).any():
-            return np.inf
-        for side, stop in enumerate((start, end)):
-            steepest = np.abs(angles[side]).max()
-            if stop.cutoff is not None and steepest > stop.cutoff * GRID_SLACK:
-                # In the far field each point sees one angle, so the steep ones can be cut off.
-                far_field = np.ptp(angles[side], axis=1 + side).max() <= stop.cutoff / 2
-                cost += 0 if far_field else np.inf
-            if stop.kind != "samples":
-                cost += steepest * np.ptp(stop.interval) / self.wavelength
-        return cost
-
     def _needs_spectrum(self, start: Waypoint, spectrum: Waypoint, end: Waypoint) -> bool:
-        direct = self._cost(start, end)
-        indirect = self._cost(start, spectrum) + self._cost(spectrum, replace(end, cutoff=None))
-        if np.isinf(direct) and np.isinf(indirect):
-            raise SamplingError(
-                f"Between {start.label} and {end.label}, the planned range spans both an image "
-                f"and a Fourier transform along {self.direction}. Plan narrower ranges."
-            )
-        return direct > indirect
+        """Whether going by way of the spectrum takes fewer points than one direct step."""
+        direct = self._angles(start, end)
+        into, out = self._angles(start, spectrum), self._angles(spectrum, end)
+        if np.isinf(out).any():
+            if np.isinf(direct).any():
+                raise SamplingError(
+                    f"Between {start.label} and {end.label}, the planned range spans both an image "
+                    f"and a Fourier transform along {self.direction}. Plan narrower ranges."
+                )
+            return False
+        if np.isinf(direct).any():
+            return True
+        # In periods of the kernels across the planes. The light's own curvature costs nothing.
+        costs = np.array(
+            [0.0, (np.abs(into[1]).max() + np.abs(out[0]).max()) * length(spectrum.interval)]
+        )
+        for side, (stop, indirect) in enumerate(((start, into[0]), (end, out[1]))):
+            # Nearer to a grid of samples than this, its band cuts off almost all of the kernel.
+            if stop.cutoff and np.ptp(direct[side], axis=1 + side).max() > 2 * stop.cutoff:
+                return True
+            if stop.kind != "samples":
+                middle = indirect.mean(axis=2 - side, keepdims=True) * bool(spectrum.curvature)
+                costs += [
+                    np.abs(a - middle).max() * length(stop.interval)
+                    for a in (direct[side], indirect)
+                ]
+        return bool(costs[0] > costs[1])
 
-    def _counted(
-        self,
-        stops: list[Waypoint],
-        place: int,
-        owner: Station | None,
-        refinement: int,
-        intensity: bool,
-    ) -> Waypoint:
-        stop, is_last = stops[place], place == len(stops) - 1
-        if stop.kind == "samples":
-            return stop
+    def _is_sinc(self, route: list[Waypoint], place: int) -> bool:
+        """Whether a spectrum holds a grid's whole band between two sets of points on one plane."""
+        if route[place].kind != "spectrum" or route[place].taper or route[place].curvature:
+            return False
+        start, spectrum, end = route[place - 1 : place + 2]
+        if self.run.has_gap(start.index, end.index) or (start.cutoff is None) == (
+            end.cutoff is None
+        ):
+            return False
+        backward = start.cutoff is None
+        band = self.survey.arriving(self.direction, 1, backward)[-backward].angles
+        return bool(np.allclose(spectrum.interval, band, rtol=1e-9, atol=0))
+
+    def _counted(self, route: list[Waypoint], place: int) -> Waypoint:
+        stop, is_last = route[place], place == len(route) - 1
         # Both indexed [variant, corner here, corner of the neighbour].
         none = np.zeros((1, 2, 1))
-        arriving = self._angles(stops[place - 1], stop)[1].swapaxes(1, 2) if place else none
-        leaving = none if is_last else self._angles(stop, stops[place + 1])[0]
-        spread = owner.spread if owner else {}
-        tolerance = self.survey.tolerance / 10
-        screens = [s for i in stop.screens if isinstance(s := self.survey.variants[0][i], Screen)]
-        least = max((screen.least_nodes(self.survey.tolerance) for screen in screens), default=1)
+        arriving = self._angles(route[place - 1], stop)[1].swapaxes(1, 2) if place else none
+        leaving = none if is_last else self._angles(stop, route[place + 1])[0]
+        if stop.kind == "samples":
+            steepest = np.abs(arriving if is_last else leaving).max()
+            return replace(stop, cuts=bool(stop.cutoff and steepest > stop.cutoff * (1 + 1e-9)))
+        slope = np.abs(arriving[:, :, :, None] - leaving[:, :, None, :]).max()
+        stop = self._with_count(
+            stop, slope * (2 if is_last and self.run.reading == "irradiance" else 1)
+        )
+        screens = self._screens(stop)
+        plates = [screen for screen in screens if isinstance(screen, Plate)]
+        smooth = plates and not any(each.pixels(self.direction) or each.rims() for each in plates)
+        if (
+            not smooth
+            or not stop.pixels
+            or (is_last and any(isinstance(s, Modulator) for s in screens))
+        ):
+            return stop
+        # Smooth plates, and the kernel beyond them, need fewer points than the pixels under them.
+        carriers = sum(
+            s.spread(self.direction, {}, self.wavelength)
+            for s in screens
+            if isinstance(s, Modulator)
+        )
+        frequency = np.abs(arriving if is_last else leaving).max() / self.wavelength
+        count = round_size(
+            self._degree((frequency + stop.band - carriers) * length(stop.interval)) + 1
+        )
+        return replace(stop, smooth_count=count) if count < stop.size else stop
 
-        def degree(angles: np.ndarray, extra: float, width: float) -> float:
-            cycles = (np.abs(angles).max() / self.wavelength + extra) * width
-            return refinement * polynomial_degree(cycles, tolerance)
-
-        both = arriving[:, :, :, None] - leaving[:, :, None, :]
-        width = stop.interval[1] - stop.interval[0]
-        if stop.axis is None:
-            count = max(degree(both, sum(spread.values()), width) / 2, least * refinement)
-            stop = replace(stop, count=round_size(count))
-        else:
-            both = both * (2 if intensity and is_last else 1)
-            count = ceil(degree(both, sum(spread.values()), stop.axis.sample_width) / 2)
-            stop = replace(stop, count=count)
-            plates = [screen for screen in screens if isinstance(screen, Plate)]
-            if plates and not any(plate.pixels(self.direction) for plate in plates):
-                smooth = degree(arriving if is_last else leaving, spread[Plate], width)
-                stop = replace(stop, smooth_count=round_size(smooth + least * refinement))
-        if max(stop.size, stop.smooth_count) > MAX_POINTS:
+    def _with_count(self, stop: Waypoint, slope: float) -> Waypoint:
+        """With enough points in each cell for light whose rays turn by `slope` there."""
+        if not len(stop.cells):
             raise SamplingError(
-                f"The plane {stop.label} needs {max(stop.size, stop.smooth_count)} points along "
-                f"{self.direction}, past the limit of {MAX_POINTS}. Put a smaller stop before or "
-                "after it, weaken its aberrations, or loosen the tolerance."
+                f"No lit part of a pixel at {stop.label} is open along {self.direction}, so no "
+                "light passes. Move or widen the stop there."
             )
-        return stop
+        frequency = slope / self.wavelength + stop.band + (stop.taper.band if stop.taper else 0.0)
+        width = np.ptp(stop.cells, axis=1).max() / (1 + SLACK * stop.hard * (not stop.pixels))
+        degree = self._degree(frequency * width)
+        # To integrate up to a round edge, the points must interpolate, and not only integrate.
+        count = degree + 1 if any(screen.rims() for screen in self._screens(stop)) else degree / 2
+        return replace(stop, count=ceil(count) if stop.pixels else round_size(count))
+
+    def _degree(self, cycles: float) -> float:
+        return self.accuracy.widening * polynomial_degree(cycles, self.accuracy.negligible)
+
+    def _screens(self, stop: Waypoint) -> list[Screen]:
+        return [s for index in stop.screens if isinstance(s := self.run.parts[index], Screen)]
+
+    def _within_limit(self, route: list[Waypoint]) -> Route:
+        for stop in route:
+            if stop.kind != "samples" and stop.size > MAX_POINTS * self.accuracy.refinement**2:
+                raise TooLargeError(
+                    f"The plane {stop.label} needs {stop.size} points along {self.direction}, "
+                    f"past the limit of {MAX_POINTS}."
+                )
+        return tuple(route)
+
+
+def _flattest(pairs: list[tuple[Region, Region]]) -> float:
+    """The lens power that would leave the light that matters with the narrowest spectrum."""
+    overlaps = [region for ahead, behind in pairs if (region := ahead.overlap(behind))]
+    if not overlaps:
+        return 0.0
+    light = Region.hull(corner for region in overlaps for corner in region.corners)
+    rounding = 1e-6 * length(light.positions)
+    powers = [(b[1] - a[1]) / (b[0] - a[0]) for a, b in light.sides if abs(b[0] - a[0]) > rounding]
+
+    def width(power: float) -> float:
+        return float(np.ptp([angle - power * position for position, angle in light.corners]))
+
+    best = min(powers, key=width, default=0.0)
+    return best if width(best) < 0.7 * width(0.0) else 0.0

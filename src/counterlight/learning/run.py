@@ -52,16 +52,20 @@ def resolved(settings: Settings) -> Settings:
 
 class Run:
     def __init__(self, settings: Settings, bench: Apparatus) -> None:
-        self.settings, self.bench = resolved(settings), bench
+        self.settings = resolved(settings)
         self.training, self.validation = split_examples(settings, stream(settings, "data"))
         self.weights = bench.first_weights(
             self.training.inputs, settings.training.initial_spread, stream(settings, "weights")
         )
         self.method = METHODS[settings.training.gradient].prepare(bench, stream(settings, "method"))
+        self.restart(bench)
+
+    def restart(self, bench: Apparatus) -> None:
+        """Go back to before the first step, on `bench`."""
+        self.bench = bench
         self.orders: list[np.ndarray] = []
-        self._rngs = {
-            name: stream(settings, name) for name in ("order", "training", "inference", "maps")
-        }
+        purposes = "order", "training", "inference", "maps"
+        self._rngs = {name: stream(self.settings, name) for name in purposes}
 
     @property
     def steps(self) -> int:

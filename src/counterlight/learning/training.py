@@ -14,6 +14,7 @@ from counterlight.bench.apparatus import Apparatus, precision_of
 from counterlight.bench.kinds import set_up
 from counterlight.learning.history import MAP_INPUTS, History, recorded_steps, training_result
 from counterlight.learning.run import Run, resolved
+from counterlight.learning.sampling import bench_to_repeat_on, error_in_use
 from counterlight.learning.steps import Learner, Record, first_states, infer, train_epoch
 from counterlight.optics.arrays import cast, stack
 from counterlight.settings.loading import Experiment, load_settings
@@ -42,7 +43,7 @@ def train(
     is the last.
     """
     settings = resolved(load_settings(experiment, overrides))
-    run = Run(settings, bench or set_up(settings).bench())
+    run = Run(settings, bench or set_up(settings, effort=0).fit_to_train().bench())
     return train_together([run], optimiser=optimiser, map_epochs=map_epochs, progress=progress)[0]
 
 
@@ -53,13 +54,24 @@ def train_together(
     map_epochs: Sequence[int] = (),
     progress: Progress | None = None,
 ) -> list["xr.Dataset"]:
-    """Train runs whose `signature`s are equal, side by side in one compiled program."""
-    with precision_of(runs[0].bench):
-        together = _train(runs, optimiser, map_epochs, progress)
-    results = [
-        training_result(run, jax.tree.map(itemgetter(place), together))
-        for place, run in enumerate(runs)
-    ]
+    """Train runs whose `signature`s are equal, side by side in one compiled program.
+
+    A run whose last weights take its bench past the tolerance is repeated on a finer one.
+    """
+
+    def histories(runs: Sequence[Run]) -> list[History]:
+        with precision_of(runs[0].bench):
+            together = _train(runs, optimiser, map_epochs, progress)
+        return [jax.tree.map(itemgetter(place), together) for place in range(len(runs))]
+
+    def finished(run: Run, history: History) -> "xr.Dataset":
+        error = error_in_use(run, history.final)
+        if finer := bench_to_repeat_on(run, error):
+            run.restart(finer)
+            return finished(run, histories([run])[0])
+        return training_result(run, history).assign(sampling_error=error)
+
+    results = list(map(finished, runs, histories(runs)))
     for result in results if optimiser else ():
         result.attrs["optimiser"] = "given from Python, in place of the settings' own"
     return results
@@ -134,7 +146,8 @@ def _thinned(record: Record, steps: np.ndarray) -> Record:
 def summary(result: "xr.Dataset") -> dict[str, Any]:
     """The last validation, as plain numbers."""
     last = result.isel(epoch=-1)
-    return {"accuracy": float(last.accuracy), "loss": float(last.loss), "epochs": int(last.epoch)}
+    scalars = {name: float(last[name]) for name in ("accuracy", "loss", "sampling_error")}
+    return {**scalars, "epochs": int(last.epoch)}
 
 
 def signature(run: Run) -> tuple:

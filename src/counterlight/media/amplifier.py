@@ -41,6 +41,9 @@ class Amplifier(Slab):
     def advance(self, rays: Rays, direction: Direction) -> Rays:
         return rays.travel(self.length)
 
+    def shortened(self, share: float) -> "Amplifier":
+        return replace(self, gain=share * self.gain, length=share * self.length)
+
     def inset(self, sampling: Sampling) -> tuple[Element, ...]:
         return self._medium().inset(sampling)
 
@@ -84,6 +87,13 @@ class _Emitting(Crossing):
     slices: Slices
     irradiance: Scalar  # Of the noise, for G − 1 = 1.
     seed: Scalar = 0.0
+
+    @property
+    def planes(self) -> int:
+        return self.slices.count
+
+    def saturation(self, state: Any) -> Scalar:
+        return self.slices.saturation(state)
 
     def seeded(self, seed: Scalar) -> Crossing:
         return replace(self, seed=seed)

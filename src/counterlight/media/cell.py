@@ -1,6 +1,7 @@
 """Saturable absorbers, in real watts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import ceil, sqrt
 from typing import ClassVar
@@ -8,7 +9,6 @@ from typing import ClassVar
 import equinox as eqx
 import numpy as np
 
-from counterlight.engine.quadrature import gauss_points
 from counterlight.media.lines import Doppler, Homogeneous, Line
 from counterlight.media.planar import Filter
 from counterlight.media.slices import Slices
@@ -16,12 +16,13 @@ from counterlight.optics.arrays import Scalar, Values, matmul, namespace
 from counterlight.optics.element import Element, Reach, Sampling, Slab
 from counterlight.optics.grid import DIRECTIONS, Axis, Direction, Grid, round_size
 from counterlight.optics.paraxial import FreeSpace
+from counterlight.optics.quadrature import gauss_points
 from counterlight.optics.rays import Rays
 
 # The sampling rules scale as the errors do, from constants that were set by refining the bench at
 # this tolerance and saturation.
 _USUAL_TOLERANCE, _USUAL_SATURATION = 5e-3, 700.0
-_FRINGES, _ZONES, _SLICES = 1.8, 0.8, 0.6
+_ZONES, _SLICES = 0.8, 0.6
 
 _TAIL, _BANDED = 12, 16
 """Diffraction is banded along an axis that is `_BANDED` times as long as its kernel reaches."""
@@ -37,6 +38,7 @@ class ThinCell(Slab):
 
     nonlinear: ClassVar[bool] = True
     oversampling: ClassVar[float] = 2.4
+    least_fringes: ClassVar[float] = 1.8
 
     optical_depth: Scalar
     saturation_irradiance: Scalar = eqx.field(default=16.69, kw_only=True)
@@ -45,10 +47,18 @@ class ThinCell(Slab):
     unabsorbed: Scalar | None = eqx.field(default=None, kw_only=True)
     planned_saturation: float = eqx.field(default=_USUAL_SATURATION, kw_only=True, static=True)
 
+    def most_gain(self) -> Scalar:
+        return namespace(self.optical_depth).where(self.optical_depth >= 0, 1.0, np.inf)
+
     def fringes(self, tolerance: float) -> float:
         # Faint fringes do not saturate, so the cell itself dims what a window would cut off.
         surviving = np.exp(-self.optical_depth / 2 * np.real(self.line.absorption(0.0, 0.0)))
-        return max(_FRINGES * sqrt(self._difficulty(tolerance)), 0.1 * surviving / tolerance)
+        return max(
+            self.least_fringes * sqrt(self._difficulty(tolerance)), 0.1 * surviving / tolerance
+        )
+
+    def brightest(self) -> float:
+        return max(self.planned_saturation, _USUAL_SATURATION)
 
     def sampling(
         self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
@@ -110,6 +120,9 @@ class SlicedCell(ThinCell):
 
     def advance(self, rays: Rays, direction: Direction) -> Rays:
         return rays.travel(self.length)
+
+    def shortened(self, share: float) -> "SlicedCell":
+        return replace(self, optical_depth=share * self.optical_depth, length=share * self.length)
 
     def inset(self, sampling: Sampling) -> tuple[Element, ...]:
         return (FreeSpace(self.length / (2 * sampling.slices)),)

@@ -36,6 +36,13 @@ class Slices(Crossing):
     count: int = eqx.field(static=True)
     turned: bool = eqx.field(static=True)
 
+    @property
+    def planes(self) -> int:
+        return self.count
+
+    def saturation(self, state: Any) -> Scalar:
+        return state.saturation.max()
+
     def upright(self, imprinted: Values) -> Values:
         """One of an imprint's arrays, indexed [..., y, x]."""
         return imprinted if self.turned else imprinted.swapaxes(-1, -2)

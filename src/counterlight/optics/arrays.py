@@ -5,12 +5,19 @@ numbers. The same lines run in JAX as soon as one value is a JAX array or a trac
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
+import equinox as eqx
 import jax
+import jax.core
 import jax.numpy as jnp
+import jax.scipy.special
 import numpy as np
 import opt_einsum
+import scipy.special
+
+from counterlight.errors import SamplingError
 
 Values: TypeAlias = Any
 """A NumPy or JAX array."""
@@ -33,8 +40,14 @@ def namespace(*trees: Any) -> Any:
 def contract(subscripts: str, *operands: Values) -> Values:
     """Einstein sum in the cheapest order, at full precision (GPUs default to TF32)."""
     if namespace(*operands) is np:
-        return opt_einsum.contract(subscripts, *operands)
+        order = _cheapest_order(subscripts, *map(np.shape, operands))
+        return np.einsum(subscripts, *operands, optimize=order)
     return jnp.einsum(subscripts, *operands, optimize="optimal", precision="highest")
+
+
+@lru_cache(maxsize=1024)
+def _cheapest_order(subscripts: str, *shapes: tuple[int, ...]) -> list:
+    return ["einsum_path", *opt_einsum.contract_path(subscripts, *shapes, shapes=True)[0]]
 
 
 def matmul(left: Values, right: Values) -> Values:
@@ -44,9 +57,41 @@ def matmul(left: Values, right: Values) -> Values:
     return jnp.matmul(left, right, precision="highest")
 
 
+def is_traced(*trees: Any) -> bool:
+    """Whether any leaf is a tracer, whose value is not known while a program is being built."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def known_values(tree: Tree) -> Tree:
+    """With each JAX leaf as NumPy, if its value is known, as it is under `grad` but not `jit`."""
+
+    def convert(leaf: Any) -> Any:
+        if not isinstance(leaf, jax.Array):
+            return leaf
+        leaf = jax.lax.stop_gradient(leaf) if is_traced(leaf) else leaf
+        if is_traced(leaf):
+            return leaf
+        return np.asarray(leaf) if np.ndim(leaf) else np.asarray(leaf).item()
+
+    return jax.tree.map(convert, tree)
+
+
+def refuse_if(wrong: Values, tree: Tree, message: str, kind: type = SamplingError) -> Tree:
+    """Return `tree` unless any of `wrong` is true. If that is traced, refuse as it runs."""
+    if is_traced(wrong):
+        return eqx.error_if(tree, wrong, message)
+    if np.any(wrong):
+        raise kind(message)
+    return tree
+
+
 def squared_modulus(values: Values) -> Values:
     """Return |values|², with a finite gradient at zero."""
     return values.real**2 + values.imag**2
+
+
+def erfc(values: Values) -> Values:
+    return (scipy.special if namespace(values) is np else jax.scipy.special).erfc(values)
 
 
 def straight_through(smooth: Values, stepped: Values) -> Values:

@@ -9,8 +9,11 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import equinox as eqx
+import numpy as np
 
+from counterlight.errors import SamplingError
 from counterlight.optics.arrays import Scalar, Values
+from counterlight.optics.bandwidth import measured_band
 from counterlight.optics.grid import Axis, Direction, Grid
 from counterlight.optics.rays import Rays
 
@@ -23,6 +26,10 @@ class Element(eqx.Module):
 
     name: str = eqx.field(static=True, default="", kw_only=True)
 
+    # Equinox wraps each method in a new pytree as it is looked up, which would double the time
+    # that planning takes.
+    __getattribute__ = object.__getattribute__
+
     def parts(self) -> tuple["Element", ...]:
         """The simple elements that this one is made of, in the forward order."""
         return (self,)
@@ -31,9 +38,17 @@ class Element(eqx.Module):
         """A factor on the whole field."""
         return 1.0
 
+    def most_gain(self) -> Scalar:
+        """The most by which it can multiply the amplitude. That is infinite if it is not known."""
+        return abs(self.amplitude())
+
     def advance(self, rays: Rays, direction: Direction) -> Rays:
         """What the element does to paraxial rays along one axis."""
         return rays
+
+    def beyond_paraxial(self) -> "Element":
+        """The element as it acts in a train that tells an angle from its sine."""
+        return self
 
     @property
     def passive(self) -> bool:
@@ -42,46 +57,103 @@ class Element(eqx.Module):
 
     @property
     def label(self) -> str:
-        return self.name or type(self).__name__
+        return self.name or type(self).__name__.lstrip("_")
 
 
 class Gap(Element):
     """An element with length. The thin elements between two gaps share a plane."""
 
+    paraxial: ClassVar[bool] = True
+    """Whether it holds only for light near the axis."""
+
+
+class Rim(NamedTuple):
+    """A round edge about `centre`, which is (y, x). Light passes on one side of it."""
+
+    centre: tuple[Scalar, Scalar]
+    radius: Scalar
+    passes_inside: bool
+
 
 class Screen(Element):
     """A thin element that multiplies the field by a function of position."""
 
+    def most_gain(self) -> Scalar:
+        return np.inf if isinstance(self, Profile | Plate | Modulator) else 1.0
+
     def edges(self, direction: Direction) -> Interval | None:
         """The hard limits outside which nothing passes, if there are any."""
+        return None
+
+    def extent(self, direction: Direction) -> Interval | None:
+        """The limits by which the transmission has faded smoothly to nothing, if it does."""
         return None
 
     def pixels(self, direction: Direction) -> Axis | None:
         """The pixels, if the screen is made of them."""
         return None
 
+    def rims(self) -> tuple[Rim, ...]:
+        """Its round edges."""
+        return ()
+
     def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
-        """The highest spatial frequency that it adds inside `window`, or inside one pixel."""
+        """The most that it bends a ray inside `window` or inside one pixel, as angle / λ."""
         return 0.0
 
-    def least_nodes(self, tolerance: float) -> int:
-        """The fewest points across that resolve the screen's own shape."""
-        return 1
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        """The highest spatial frequency that it adds there, down to `tolerance` in amplitude."""
+        return self.spread(direction, window, wavelength)
 
 
 class Profile(Screen):
-    """A screen whose transmission is a function of y times a function of x."""
+    """A screen whose transmission is a smooth function of y times one of x."""
 
     @abstractmethod
     def profile(self, direction: Direction, position: Values) -> Values: ...
 
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        measured = measured_band(
+            lambda along: np.asarray(self.profile(direction, along)), *window[direction], tolerance
+        )
+        return max(measured, self.spread(direction, window, wavelength))
+
 
 class Plate(Screen):
-    """A screen that does not separate, and so needs a two-dimensional grid."""
+    """A screen that does not separate, and so needs a two-dimensional grid.
+
+    It must be smooth, but for any `pixels` and `rims` that it declares. A NaN marks a place where
+    the transmission is unknown, and light that falls there is refused.
+    """
 
     @abstractmethod
     def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
         """The amplitude transmission at a column of `y` and a row of `x`."""
+
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        measured = self.band_on_lines(direction, window, wavelength, tolerance, lines=48)
+        return max(measured, self.spread(direction, window, wavelength))
+
+    def band_on_lines(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float, lines: int
+    ) -> float:
+        """The band of the transmission itself, on so many lines along `direction`."""
+        low, high = window["x" if direction == "y" else "y"]
+        across = low + (high - low) * (np.arange(lines) + 0.5) / lines
+
+        def on_lines(along: np.ndarray) -> np.ndarray:
+            y, x = (along, across) if direction == "y" else (across, along)
+            values = self.transmission(y[:, None], x[None, :], wavelength)
+            values = np.broadcast_to(values, (len(y), len(x)))
+            return values.T if direction == "y" else values
+
+        return measured_band(on_lines, *window[direction], tolerance)
 
 
 class Modulator(Screen):
@@ -99,16 +171,15 @@ class Modulator(Screen):
         """c, of shape (m, i, j)."""
 
 
-GRID_SLACK = 1.25
-"""Plans allow for light right up to a grid's Nyquist frequency, where real fields have none. So a
-later grid may be this much too coarse for the worst case."""
-
-
 class Reach(NamedTuple):
-    """Where light can be along one axis of a slab, and its highest spatial frequency there."""
+    """Where light can be along one axis of a slab, and its highest spatial frequency there.
+
+    `steepest_ray` is the angle of the steepest light that is bright, and no mere fringe.
+    """
 
     interval: Interval
     band: float
+    steepest_ray: float
 
 
 class Sampling(NamedTuple):
@@ -122,6 +193,11 @@ class Sampling(NamedTuple):
 class Crossing(eqx.Module):
     """A slab bound to a grid. The state is what a beam leaves behind for the opposed one."""
 
+    @property
+    def planes(self) -> int:
+        """How many copies of the field its state holds."""
+        return 1
+
     @abstractmethod
     def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
         """Send a beam through, against the state of another. Return it and its own state."""
@@ -134,19 +210,34 @@ class Crossing(eqx.Module):
         """With any noise of its own fixed by the number `seed`. Zero is silence."""
         return self
 
+    def saturation(self, state: Any) -> Scalar:
+        """The highest I/Iₛ of the beam that left `state`."""
+        return 0.0
+
 
 class Slab(Gap):
     """An element that works on a uniform grid holding the whole field, such as a medium."""
 
     nonlinear: ClassVar[bool] = False
 
+    def most_gain(self) -> Scalar:
+        return np.inf
+
     def inset(self, sampling: Sampling) -> tuple[Element, ...]:
         """What lies between either face and the nearest slice."""
         return ()
 
+    def shortened(self, share: float) -> "Slab":
+        """The first `share` of its length, for a side view to look inside it."""
+        raise SamplingError(f"A side view cannot look inside {self.label}.")
+
     def fringes(self, tolerance: float) -> float:
         """How many diffraction fringes of earlier edges the grid must hold."""
         return power_fringes(tolerance)
+
+    def brightest(self) -> float:
+        """The I/Iₛ that its grid is chosen for."""
+        return np.inf
 
     @abstractmethod
     def sampling(
@@ -166,6 +257,5 @@ def trace(parts: Sequence[Element], direction: Direction, rays: Rays | None = No
     """Follow paraxial rays through `parts`."""
     rays = rays or Rays()
     for part in parts:
-        # By way of the class, as Equinox is slow to bind a method and plans call this one often.
-        rays = type(part).advance(part, rays, direction)
+        rays = part.advance(rays, direction)
     return rays

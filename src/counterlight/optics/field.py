@@ -1,18 +1,38 @@
 """The sampled scalar field."""
 
 import equinox as eqx
+import jax
+import numpy as np
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values, squared_modulus
+from counterlight.optics.arrays import Scalar, Values, is_traced, namespace, squared_modulus
 from counterlight.optics.grid import Grid
 
 
-class Field(eqx.Module):
-    """Complex amplitudes of shape `(..., y, x)` in √(W/m²), without the carrier exp(+ikz)."""
+@jax.tree_util.register_static
+class _Constant(float):
+    """A number that `jit` does not trace, so that phases made from it keep double precision."""
 
-    values: Values
+
+def _as_complex(values: Values) -> Values:
+    values = namespace(values).asarray(values)
+    return values.astype(namespace(values).result_type(values.dtype, np.complex64), copy=False)
+
+
+def _constant_unless_traced(wavelength: Scalar) -> Scalar:
+    return wavelength if is_traced(wavelength) else _Constant(wavelength)
+
+
+class Field(eqx.Module):
+    """Complex amplitudes of shape `(..., y, x)` in √(W/m²), without the carrier exp(+ikz).
+
+    Real and whole-number values, such as an image's, become complex. The wavelength is in metres,
+    and may be traced, to differentiate with respect to it.
+    """
+
+    values: Values = eqx.field(converter=_as_complex)
     grid: Grid = eqx.field(static=True)
-    wavelength: float = eqx.field(static=True)
+    wavelength: Scalar = eqx.field(converter=_constant_unless_traced)
 
     def __check_init__(self) -> None:
         if self.values.shape[-2:] != self.grid.shape:

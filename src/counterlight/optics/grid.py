@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from counterlight.errors import SamplingError
+from counterlight.optics.arrays import Values, namespace
 
 Direction: TypeAlias = Literal["y", "x"]
 DIRECTIONS: tuple[Direction, Direction] = ("y", "x")
@@ -18,8 +19,10 @@ MAX_SAMPLES = 2**26
 class Axis:
     """Equally spaced positions, symmetric about `centre`. Lengths are in metres.
 
-    Without `fill`, values are point samples of a smooth, band-limited field. With `fill`, they
-    are flat pixels whose lit width is `fill × pitch`, with dark gaps between them.
+    Without `fill`, a value is the field at its point. Light that starts from such values is the
+    band-limited field through them, Σ Eₙ sinc((x − xₙ) / pitch). With `fill`, the values are flat
+    pixels whose lit width is `fill × pitch`, with dark gaps between them. Light that ends on
+    such pixels is read as its mean over each.
     """
 
     size: int
@@ -56,6 +59,17 @@ class Axis:
     def nyquist(self) -> float:
         """The highest spatial frequency that point samples hold, in cycles per metre."""
         return 0.5 / self.pitch
+
+    def index_at(self, positions: Values) -> Values:
+        """The index of the sample or pixel nearest to each position."""
+        xp = namespace(positions)
+        place = xp.floor((positions - self.edges[0]) / self.pitch)
+        return xp.clip(place, 0, self.size - 1).astype(int)
+
+    def is_lit(self, positions: Values) -> Values:
+        """Whether each position lies on the lit part of a pixel."""
+        centres = self.edges[0] + (self.index_at(positions) + 0.5) * self.pitch
+        return abs(positions - centres) <= self.sample_width / 2 * (1 + 1e-6)
 
 
 @dataclass(frozen=True)

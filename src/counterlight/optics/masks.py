@@ -1,26 +1,46 @@
 """Masks given as arrays of values on a grid."""
 
+from math import log, pi, sqrt
 from typing import Any
 
 import equinox as eqx
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values, namespace
-from counterlight.optics.element import GRID_SLACK, Crossing, Element, Plate, Reach, Sampling, Slab
+from counterlight.optics.arrays import Scalar, Values, is_traced, matmul, namespace
+from counterlight.optics.element import (
+    Element,
+    Interval,
+    Plate,
+    Window,
+)
 from counterlight.optics.grid import Axis, Direction, Grid
+from counterlight.optics.lattices import Lattice
 from counterlight.optics.train import Plane
+
+SMOOTHING = 6.0
+"""σ in the kernel sinc(u) exp(−u²/σ²) that joins a mask's samples, with u in pitches."""
 
 
 class Mask(Element):
     """A complex amplitude transmission on `grid`. Nothing passes outside the grid.
 
-    On a grid with a `fill`, the values are flat pixels, and each is integrated over its area.
-    Otherwise they are point samples of a smooth mask, and the light is sampled on that grid.
+    On a grid with a `fill`, the values are flat pixels. Otherwise they are point values of a
+    smooth mask, t(x) = Σ tₙ sinc(u) exp(−u²/36) along each axis, with u = (x − xₙ) / pitch. That
+    follows any pattern of three or more samples to a period, and light is bent by it as by a
+    real plate, however coarse the field's own grid is.
+
+    `lattice=True` is instead the model that most papers on diffractive networks use: an array of
+    point scatterers that takes in and gives out only the light within its grid's band. The field's
+    samples are simply multiplied by the mask's. It is far quicker, and is not a real plate.
+
+    NaN marks a value that is unknown. It does no harm unless light falls on it.
     """
 
     values: Values
     grid: Grid = eqx.field(static=True)
+    lattice: bool = eqx.field(static=True, default=False, kw_only=True)
 
     def __check_init__(self) -> None:
         if self.values.shape != self.grid.shape:
@@ -29,12 +49,14 @@ class Mask(Element):
             )
         if (self.grid.y.fill is None) != (self.grid.x.fill is None):
             raise SamplingError("A mask's grid needs a fill on both axes or on neither.")
+        if self.lattice and self.grid.x.fill is not None:
+            raise SamplingError("A lattice is made of points, so its grid cannot have a fill.")
 
     def transmission(self) -> Values:
         return self.values
 
     def parts(self) -> tuple[Element, ...]:
-        kind = _Samples if self.grid.x.fill is None else _Pixels
+        kind = Lattice if self.lattice else SampledMask if self.grid.x.fill is None else _PixelMask
         return kind(self.transmission(), self.grid), Plane(name=self.name)
 
 
@@ -42,46 +64,76 @@ class PhaseMask(Mask):
     """A mask whose values are phases in radians."""
 
     def transmission(self) -> Values:
-        return namespace(self.values).exp(1j * self.values)
+        xp = namespace(self.values)
+        unknown = xp.isnan(self.values)
+        # By way of zero, so that an unknown phase has a gradient of zero.
+        return xp.where(unknown, np.nan, xp.exp(1j * xp.where(unknown, 0, self.values)))
 
 
-class _Pixels(Plate):
+def _nearest(values: Values, grid: Grid, y: Values, x: Values) -> Values:
+    values = namespace(values, y, x).asarray(values)
+    return values[grid.y.index_at(y.ravel())][:, grid.x.index_at(x.ravel())]
+
+
+class ArrayMask(Plate):
+    """A plate that is given by values on a grid, any of which may be NaN."""
+
     values: Values
     grid: Grid = eqx.field(static=True)
 
+    def most_gain(self) -> Scalar:
+        return namespace(self.values).nanmax(abs(self.values))
+
+    @property
+    def label(self) -> str:
+        return "Mask"
+
+
+class _PixelMask(ArrayMask):
     def pixels(self, direction: Direction) -> Axis:
         return self.grid[direction]
 
     def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
-        rows, columns = y.size // self.grid.y.size, x.size // self.grid.x.size
-        return self.values.repeat(rows, axis=0).repeat(columns, axis=1)
+        return _nearest(self.values, self.grid, y, x)
+
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        return 0.0
 
 
-class _Multiply(Crossing):
-    values: Values
+class SampledMask(ArrayMask):
+    """The smooth plate through a mask's samples. Unless it is `fixed`, they may yet be anything."""
 
-    def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
-        return values * self.values, None
+    fixed: bool = eqx.field(static=True, default=False)
 
+    def extent(self, direction: Direction) -> Interval:
+        (low, high), tail = self.grid[direction].edges, 3.5 * SMOOTHING * self.grid[direction].pitch
+        return low - tail, high + tail
 
-class _Samples(Slab):
-    values: Values
-    grid: Grid = eqx.field(static=True)
+    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+        xp = namespace(self.values, y, x)
 
-    def fringes(self, tolerance: float) -> float:
-        return 1.0
+        def kernel(axis: Axis, positions: Values) -> Values:
+            pitches = (positions.reshape(-1, 1) - axis.coordinates) / axis.pitch
+            each = namespace(positions)
+            return each.sinc(pitches) * each.exp(-((pitches / SMOOTHING) ** 2))
 
-    def sampling(
-        self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
-    ) -> Sampling:
-        for direction, (_, band) in reach.items():
-            if band > self.grid[direction].nyquist * GRID_SLACK:
-                raise SamplingError(
-                    f"Light at a sampled mask can need a pitch of {0.5e6 / band:.3g} µm along "
-                    f"{direction}, but the mask has {self.grid[direction].pitch * 1e6:.3g} µm. "
-                    "Sample the mask more finely, or give its grid a fill if it has flat pixels."
-                )
-        return Sampling(self.grid)
+        values, unknown = self.values, xp.isnan(self.values)
+        gaps = is_traced(unknown) or unknown.any()
+        if is_traced(unknown):
+            values = xp.where(unknown, 0, values)
+        elif gaps:  # Carry the known values on, so that a gap does not ring into them.
+            nearest: Any = distance_transform_edt(unknown, None, False, return_indices=True)
+            values = values[tuple(nearest)]
+        smooth = matmul(matmul(kernel(self.grid.y, y), values), kernel(self.grid.x, x).T)
+        return xp.where(_nearest(unknown, self.grid, y, x), np.nan, smooth) if gaps else smooth
 
-    def bind(self, sampling: Sampling, wavelength: float) -> Crossing:
-        return _Multiply(self.values + np.complex64(0))
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        most = self.grid[direction].nyquist * (1 + 2 * sqrt(log(1 / tolerance)) / (pi * SMOOTHING))
+        if not self.fixed or np.isnan(self.values).any():
+            return most
+        lines = max(self.grid.shape)
+        return min(most, self.band_on_lines(direction, window, wavelength, tolerance, lines))

@@ -4,7 +4,7 @@ import equinox as eqx
 import numpy as np
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values
+from counterlight.optics.arrays import Scalar, Values, namespace
 from counterlight.optics.element import Modulator, Window
 from counterlight.optics.grid import Axis, Direction, Grid
 
@@ -32,6 +32,9 @@ class MultiplexedMask(Modulator):
                 f"y and then x, not {self.values.shape}."
             )
 
+    def most_gain(self) -> Scalar:
+        return abs(self.values).sum(axis=(0, 2)).max()
+
     def pixels(self, direction: Direction) -> Axis:
         return self.grid[direction]
 
@@ -39,7 +42,8 @@ class MultiplexedMask(Modulator):
         return max(map(abs, self.carriers[direction == "x"]))
 
     def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
-        waves = np.exp(2j * np.pi * np.outer(self.carriers[direction == "x"], position))
+        carriers = np.array(self.carriers[direction == "x"])[:, None]
+        waves = namespace(position).exp(2j * np.pi * carriers * position)
         inside = np.arange(self.grid[direction].size)[:, None] == pixel
         return (waves[:, None] * inside).reshape(1, -1, len(position))
 

@@ -4,7 +4,7 @@ import equinox as eqx
 import numpy as np
 
 from counterlight.optics.arrays import Scalar, Values, namespace
-from counterlight.optics.element import Element, Gap
+from counterlight.optics.element import Element, Gap, Window
 from counterlight.optics.grid import Direction, require_direction
 from counterlight.optics.plates import PhasePlate
 from counterlight.optics.rays import Rays
@@ -20,13 +20,21 @@ class FreeSpace(Gap):
 
 
 class Tilt(Element):
-    """A prism or steering mirror: t = exp(ik (θx x + θy y)), with the angles in radians."""
+    """A prism or steering mirror: t = exp(ik (θx x + θy y)), with the angles in radians.
+
+    In a train that has an `AngularSpectrum`, sin θ takes the place of θ, so that an axial beam
+    leaves at the angle θ itself.
+    """
 
     x: Scalar = eqx.field(default=0.0, kw_only=True)
     y: Scalar = eqx.field(default=0.0, kw_only=True)
 
     def advance(self, rays: Rays, direction: Direction) -> Rays:
         return rays.steer(getattr(self, direction))
+
+    def beyond_paraxial(self) -> "Tilt":
+        sine = namespace(self).sin
+        return Tilt(x=sine(self.x), y=sine(self.y), name=self.name)
 
 
 class CurvedMirror(Element):
@@ -96,3 +104,8 @@ class _Twist(PhasePlate):
 
     def phase(self, y: Values, x: Values, wavelength: float) -> Values:
         return -2 * np.pi / wavelength * self.power * (y - self.centre[0]) * (x - self.centre[1])
+
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        return self.spread(direction, window, wavelength)

@@ -9,6 +9,7 @@ import numpy as np
 from counterlight.optics.arrays import Scalar, Values, contract, namespace
 from counterlight.optics.element import Plate, Window
 from counterlight.optics.grid import Direction
+from counterlight.optics.quadrature import legendre
 from counterlight.zernike import zernike, zernike_mode
 
 
@@ -19,18 +20,35 @@ class PhasePlate(Plate):
     def phase(self, y: Values, x: Values, wavelength: float) -> Values:
         """φ in radians, at a column of `y` and a row of `x`."""
 
+    def most_gain(self) -> Scalar:
+        return 1.0
+
     def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
         phase = self.phase(y, x, wavelength)
         return namespace(phase).exp(1j * phase)
 
-    def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
-        y, x = np.linspace(*window["y"], 97), np.linspace(*window["x"], 97)
-        phase = np.broadcast_to(self.phase(y[:, None], x[None, :], wavelength), (97, 97))
-        step = np.ptp(window[direction]) / 96
-        return np.abs(np.diff(phase, axis=int(direction == "x"))).max() / (2 * np.pi * step)
+    def slope(self, direction: Direction, y: Values, x: Values, wavelength: float) -> Values:
+        """The angle by which a ray is bent along `direction`, (λ / 2π) ∂φ, at each point."""
+        step, here = wavelength / 2, self.phase(y, x, wavelength)
+        if namespace(here) is not np and here.dtype == np.float32:
+            step = 1e-3 * namespace(y, x).ptp(y if direction == "y" else x)
+        ahead, behind = (
+            self.phase(*((y + side, x) if direction == "y" else (y, x + side)), wavelength) - here
+            for side in (step, -step)
+        )
+        xp = namespace(ahead, behind)
+        # A phase that is given wrapped jumps on one side at most.
+        change = xp.where(
+            xp.abs(ahead + behind) < 3,
+            (ahead - behind) / 2,
+            xp.where(xp.abs(ahead) < xp.abs(behind), ahead, -behind),
+        )
+        return xp.nan_to_num(change) * wavelength / (2 * np.pi * step)
 
-    def least_nodes(self, tolerance: float) -> int:
-        return 8
+    def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
+        # An even count keeps off the axis, where a vortex has no slope.
+        y, x = np.linspace(*window["y"], 48)[:, None], np.linspace(*window["x"], 48)[None, :]
+        return abs(self.slope(direction, y, x, wavelength)).max() / wavelength
 
 
 class ZernikePlate(PhasePlate):
@@ -58,9 +76,6 @@ class ZernikePlate(PhasePlate):
             path = path + coefficient * zernike(mode, y / self.radius, x / self.radius)
         return 2 * np.pi / wavelength * path
 
-    def least_nodes(self, tolerance: float) -> int:
-        return 4 + 2 * max((n for n, _ in self.modes), default=0)
-
 
 class _Legendre(Plate):
     """Σ c[i, j] Pᵢ(2y / height) Pⱼ(2x / width). Past the rectangle, the edge's values continue."""
@@ -72,7 +87,17 @@ class _Legendre(Plate):
     def surface(self, y: Values, x: Values) -> Values:
         rows, columns = self.coefficients.shape
         down, along = _legendre(2 * y / self.height, rows), _legendre(2 * x / self.width, columns)
-        return contract("iy,ij,jx->yx", down, self.coefficients, along)
+        return contract("yi,ij,xj->yx", down, self.coefficients, along)
+
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        # Measured where it is a polynomial, as the crease round the rectangle is no real feature.
+        halves: dict[Direction, float] = {"y": self.height / 2, "x": self.width / 2}
+        inside: Window = {d: tuple(np.clip(window[d], -half, half)) for d, half in halves.items()}
+        if np.ptp(inside[direction]) == 0:
+            return 0.0
+        return super().band(direction, inside, wavelength, tolerance)
 
 
 class LegendrePlate(_Legendre, PhasePlate):
@@ -81,9 +106,6 @@ class LegendrePlate(_Legendre, PhasePlate):
     def phase(self, y: Values, x: Values, wavelength: float) -> Values:
         return 2 * np.pi / wavelength * self.surface(y, x)
 
-    def least_nodes(self, tolerance: float) -> int:
-        return 4 + 2 * max(self.coefficients.shape)
-
 
 class LegendreFilter(_Legendre):
     """An amplitude transmission, as Legendre polynomials on a centred rectangle."""
@@ -91,16 +113,6 @@ class LegendreFilter(_Legendre):
     def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
         return self.surface(y, x) + 0j
 
-    def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
-        rows, columns = self.coefficients.shape
-        return (rows / self.height if direction == "y" else columns / self.width) / np.pi
-
 
 def _legendre(positions: Values, count: int) -> Values:
-    """The first `count` polynomials, by their recurrence, of shape (count, positions)."""
-    xp = namespace(positions)
-    u = xp.clip(positions.ravel(), -1, 1)
-    terms = [xp.ones_like(u), u]
-    for n in range(1, count - 1):
-        terms.append(((2 * n + 1) * u * terms[n] - n * terms[n - 1]) / (n + 1))
-    return xp.stack(terms[:count])
+    return legendre(namespace(positions).clip(positions.ravel(), -1, 1), count)

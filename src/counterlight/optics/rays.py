@@ -47,6 +47,16 @@ class Rays(NamedTuple):
     def steer(self, angle: Scalar) -> "Rays":
         return self._replace(slope=self.slope + angle, path=self.path + angle * self.height)
 
+    def to_spectrum(self, sign: int = 1) -> "Rays":
+        """Through a Fourier lens of 1 m, after which positions are angles. −1 is its inverse."""
+        a, b, c, d = self[:4]
+        turn = namespace(a, b, c, d).arctan2(1.0, sign * (a * c + b * d))
+        return Rays(
+            *(sign * each for each in (c, d, -a, -b, self.slope, -self.height)),
+            path=self.path - self.height * self.slope,
+            gouy=self.gouy + sign * turn,
+        )
+
     def angles(self, start: Values, end: Values) -> tuple[Values, Values]:
         """The slopes with which the ray from `start` to `end` leaves and arrives."""
         offset = end - self.height
@@ -54,22 +64,50 @@ class Rays(NamedTuple):
 
     def kernel(self, start: Values, end: Values, wavelength: float) -> Values:
         """K[end, start] = exp(ik (a x₁² − 2 x₁x₂ + d x₂²) / 2b) / √(iλb), for b ≠ 0."""
-        xp = namespace(self, start, end)
-        first, second = start[None, :], end[:, None] - self.height
-        # This form of the quadratic does not cancel in free space, where a = d = 1.
-        square = (second - first) ** 2 + (self.a - 1) * first**2 + (self.d - 1) * second**2
-        if xp is not np:
-            direct = self.a * first**2 - 2 * first * second + self.d * second**2
-            square = xp.where(xp.abs(self.a * self.d) > 0.5, square, direct)
-        path = square / (2 * self.b) + self.slope * second + self.path
-        quarter = xp.sign(self.b) * np.pi / 2
+        xp = namespace(self, start, end, wavelength)
+        k, quarter = 2 * np.pi / wavelength, xp.sign(self.b) * np.pi / 2
         foci = quarter / 2 + np.pi * xp.round((self.gouy - quarter) / (2 * np.pi))
-        phase = 2 * np.pi / wavelength * path - foci
-        return xp.exp(1j * phase) / xp.sqrt(wavelength * xp.abs(self.b))
+        first, second = start[None, :], end[:, None] - self.height
+        after = xp.exp(1j * (k * (self.slope * second + self.path) - foci))
+        after = after / xp.sqrt(wavelength * xp.abs(self.b))
+        if xp is np:  # Double precision can afford the factors apart, which is quicker.
+            waves = _outer_waves(-k / self.b, second[:, 0], start)
+            waves *= after * np.exp(0.5j * k / self.b * self.d * second**2)
+            waves *= np.exp(0.5j * k / self.b * self.a * first**2)
+            return waves
+        # The first form of the quadratic does not cancel in free space, where a = d = 1.
+        near = (second - first) ** 2 + (self.a - 1) * first**2 + (self.d - 1) * second**2
+        far = self.a * first**2 - 2 * first * second + self.d * second**2
+        square = xp.where(xp.abs(self.a * self.d) > 0.5, near, far)
+        return after * xp.exp(0.5j * k / self.b * square)
+
+    def images(self, wavelength: Scalar) -> Scalar:
+        """Whether the far plane is within a wavelength of the near one's image, on either side."""
+        return abs(self.b) <= wavelength * namespace(self.a).minimum(abs(self.a), abs(self.d))
+
+    def object_of(self, end: Values) -> Values:
+        """The position that is imaged to `end`, for b = 0."""
+        return (end - self.height) / self.a
+
+    def image_factor(self, end: Values, wavelength: float) -> Values:
+        """The field at `end` over the field at its object: what the kernel becomes for b = 0."""
+        xp, offset = namespace(self, end, wavelength), end - self.height
+        path = self.c * offset**2 / (2 * self.a) + self.slope * offset + self.path
+        foci = np.pi / 2 * xp.round(self.gouy / np.pi)
+        return xp.exp(1j * (2 * np.pi / wavelength * path - foci)) / xp.sqrt(xp.abs(self.a))
 
 
-TO_SPECTRUM = Rays(0.0, 1.0, -1.0, 0.0, gouy=np.pi / 2)
-"""A Fourier lens of 1 m: positions in its focal plane are angles in radians."""
-
-FROM_SPECTRUM = Rays(0.0, -1.0, 1.0, 0.0, gouy=-np.pi / 2)
-"""The inverse of `TO_SPECTRUM`."""
+def _outer_waves(scale: float, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """exp(i scale rows[:, None] columns), with few exponentials if either repeats evenly."""
+    if len(rows) > len(columns):
+        return _outer_waves(scale, columns, rows).T
+    rounding = 8 * np.spacing(np.abs(columns).max())
+    for period in range(1, min(17, len(columns) // 16)):
+        if np.ptp(columns[period:] - columns[:-period]) <= rounding:
+            block = period * round((len(columns) / period**2) ** 0.5 + 0.5)
+            coarse, fine = (
+                np.exp(1j * scale * np.outer(rows, each))
+                for each in (columns[::block] - columns[0], columns[:block])
+            )
+            return (coarse[:, :, None] * fine[:, None]).reshape(len(rows), -1)[:, : len(columns)]
+    return np.exp(1j * scale * np.outer(rows, columns))

@@ -3,8 +3,9 @@
 import equinox as eqx
 import numpy as np
 
+from counterlight.errors import SamplingError
 from counterlight.optics.arrays import Scalar, Values, namespace
-from counterlight.optics.element import Interval, Plate, Profile, Screen, Window
+from counterlight.optics.element import Element, Interval, Plate, Profile, Rim, Screen, Window
 from counterlight.optics.grid import Direction, require_direction
 
 
@@ -38,8 +39,26 @@ class RectangularStop(Screen):
         return _about(self.centre[is_x], self.width if is_x else self.height)
 
 
-class Iris(Plate):
-    """A round opening. Each point on its rim passes the share of its cell that is inside."""
+class RoundStop(Plate):
+    """A stop with round edges. The engine integrates up to each of its `rims` exactly."""
+
+    def most_gain(self) -> Scalar:
+        return 1.0
+
+    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+        passed = 1.0
+        for (down, along), radius, passes_inside in self.rims():
+            passed = passed * (((y - down) ** 2 + (x - along) ** 2 <= radius**2) == passes_inside)
+        return passed
+
+    def band(
+        self, direction: Direction, window: Window, wavelength: float, tolerance: float
+    ) -> float:
+        return 0.0
+
+
+class Iris(RoundStop):
+    """A round opening of `diameter` about `centre`, which is (y, x)."""
 
     diameter: Scalar
     centre: tuple[Scalar, Scalar] = eqx.field(default=(0.0, 0.0), kw_only=True)
@@ -47,17 +66,40 @@ class Iris(Plate):
     def edges(self, direction: Direction) -> Interval:
         return _about(self.centre[direction == "x"], self.diameter)
 
-    def least_nodes(self, tolerance: float) -> int:
-        return int(4 / np.sqrt(tolerance))
+    def rims(self) -> tuple[Rim, ...]:
+        return (Rim(self.centre, self.diameter / 2, passes_inside=True),)
 
-    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
-        xp = namespace(self, y, x)
-        y, x = (y - self.centre[0]) / self.diameter, (x - self.centre[1]) / self.diameter
-        cell = xp.sqrt(
-            (y * xp.gradient(y, axis=0)) ** 2 + (x * xp.gradient(x, axis=1)) ** 2 + 1e-20
+
+class Obstruction(RoundStop):
+    """An opaque disc of `diameter` about `centre`, which is (y, x). All else passes."""
+
+    diameter: Scalar
+    centre: tuple[Scalar, Scalar] = eqx.field(default=(0.0, 0.0), kw_only=True)
+
+    def rims(self) -> tuple[Rim, ...]:
+        return (Rim(self.centre, self.diameter / 2, passes_inside=False),)
+
+
+class Annulus(Element):
+    """A ring-shaped opening between two diameters, about `centre`, which is (y, x)."""
+
+    inner_diameter: Scalar
+    outer_diameter: Scalar
+    centre: tuple[Scalar, Scalar] = eqx.field(default=(0.0, 0.0), kw_only=True)
+
+    def __check_init__(self) -> None:
+        inner, outer = self.inner_diameter, self.outer_diameter
+        if namespace(inner, outer) is np and not 0 <= inner < outer:
+            raise SamplingError(
+                f"An annulus takes its inner diameter and then a larger outer one, not {inner} "
+                f"and {outer}."
+            )
+
+    def parts(self) -> tuple[Element, ...]:
+        return (
+            Obstruction(self.inner_diameter, centre=self.centre),
+            Iris(self.outer_diameter, centre=self.centre, name=self.name),
         )
-        radius = xp.sqrt(y**2 + x**2 + 1e-12)
-        return xp.clip(0.5 + (0.5 - radius) * radius / cell, 0, 1)
 
 
 class GaussianAperture(Profile):
@@ -65,8 +107,11 @@ class GaussianAperture(Profile):
 
     radius: Scalar
 
+    def most_gain(self) -> Scalar:
+        return 1.0
+
     def profile(self, direction: Direction, position: Values) -> Values:
         return namespace(self, position).exp(-((position / self.radius) ** 2))
 
-    def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
-        return 1 / self.radius
+    def extent(self, direction: Direction) -> Interval:
+        return _about(0.0, 11 * abs(self.radius))  # Where t is under 1e-13.

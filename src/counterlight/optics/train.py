@@ -84,5 +84,9 @@ class BeamSplitter(Element):
     def amplitude(self) -> Scalar:
         return (1 - self.reflectance) ** 0.5
 
+    def beyond_paraxial(self) -> "BeamSplitter":
+        arm = Train(part.beyond_paraxial() for part in self.arm.parts())
+        return BeamSplitter(self.reflectance, arm, name=self.name)
+
     def reflected(self) -> tuple[Element, ...]:
         return Attenuator(1j * self.reflectance**0.5), *self.arm.parts()

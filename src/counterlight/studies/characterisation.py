@@ -59,6 +59,7 @@ def characterize(
         "saturation_power": ((), fit.scale**2 * settings.laser.drive, {"units": "W"}),
         "mode_size": ("axis", mode_size(setup), {"units": "m"}),
         "gradient_cosine": np.median(first_layer_cosines(bench, settings)),
+        "sampling_error": setup.sampling_error,
         "crosstalk": (("hidden", "source"), forward),
         "backward_crosstalk": (("hidden", "source"), backward),
         **_table([bare, products]),

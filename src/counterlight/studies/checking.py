@@ -1,4 +1,4 @@
-"""Estimates the numerical error of a bench by refining every grid."""
+"""The grids of a bench, its power budget and its numerical error."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +7,6 @@ import numpy as np
 
 from counterlight.bench.frames import Frames
 from counterlight.bench.optics import Edit
-from counterlight.bench.products import quiet_readings
 from counterlight.bench.setup import Setup
 from counterlight.results import labelled
 from counterlight.settings.loading import Experiment, load_settings
@@ -25,19 +24,6 @@ def _frames(setup: Setup) -> Frames:
     return Frames.random(rng, setup.settings.network.layers, _MATRICES, _VECTORS)
 
 
-def refinement_errors(setup: Setup, refinement: int = 2) -> dict[str, float]:
-    """The relative L2 change of each camera's values, with the same calibration and no noise."""
-    refined = Setup(
-        setup.settings, edit=setup.plan.edit, refinement=refinement, calibration=setup.calibration
-    )
-    readings = (quiet_readings(each.bench(), _frames(setup)) for each in (setup, refined))
-    # A reading under a millionth of full scale is rounding, as when the probe is blocked.
-    return {
-        name: float(np.linalg.norm(coarse - fine) / max(np.linalg.norm(fine), 1e-3))
-        for name, coarse, fine in zip(setup.plan.layout.cameras, *readings, strict=True)
-    }
-
-
 def check(
     experiment: Experiment = DEFAULT_PRESET,
     overrides: dict[str, Any] | None = None,
@@ -47,7 +33,7 @@ def check(
     """The plan's grids, the power at each plane, its memory and its error.
 
     `result.error` is the largest relative change of any camera when every pitch is halved, the
-    cell's window is widened by half and its slices are doubled.
+    windows and bands are widened and the cell's slices are doubled.
     """
     settings = load_settings(experiment, overrides)
     if settings.network.kind != "dense":
@@ -55,7 +41,7 @@ def check(
 
         return check_masks(settings, edit)
     setup = Setup(settings, edit=edit)
-    errors, budget, bench = refinement_errors(setup), power_budget(setup), setup.bench()
+    errors, budget, bench = setup.sampling_errors, power_budget(setup), setup.bench()
     working = working_powers(setup, _frames(setup))
     planes, sampling = setup.plan.main.describe(), setup.plan.main.samplings[0]
     # Each slice keeps its saturation and its transmission for the opposed beam.

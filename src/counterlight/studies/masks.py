@@ -9,7 +9,6 @@ from counterlight.bench.apparatus import Weights
 from counterlight.bench.masks.beams import MaskBeams
 from counterlight.bench.masks.setup import MaskSetup, cell_points
 from counterlight.bench.optics import Edit
-from counterlight.learning.datasets import split_examples
 from counterlight.optics.arrays import squared_modulus
 from counterlight.optics.grid import DIRECTIONS
 from counterlight.results import labelled
@@ -18,37 +17,16 @@ from counterlight.settings.model import Settings
 if TYPE_CHECKING:
     import xarray as xr
 
-_DRAWS, _FRAMES = 3, 4
-
 
 def refinement_errors(setup: MaskSetup, weights: Weights | None = None) -> dict[str, float]:
-    """The relative L2 change of the outputs and of each gradient that the probe reads.
+    """The relative error of the outputs and of each gradient that the probe reads.
 
-    Inputs come from the data set, and errors are random. So are the weights, over a third, two
-    thirds and all of their range, unless they are given.
+    Inputs and errors are random. So are the weights, unless they are given.
     """
-    refined = MaskSetup(
-        setup.settings, edit=setup.edit, refinement=2, calibration=setup.calibration
-    )
-    examples = split_examples(setup.settings, np.random.default_rng(0))[0].inputs
-
-    def readings(setup: MaskSetup) -> list[np.ndarray]:
-        rng, bench, drawn = np.random.default_rng(0), setup.bench(), []
-        quiet = bench.silence(_FRAMES)
-        for share in np.arange(1, _DRAWS + 1) / _DRAWS:
-            random = [rng.uniform(-share, share, display.shape) for display in bench.displays]
-            shown = bench.showing(weights or random, quiet)
-            forward = shown.forward(rng.choice(examples, _FRAMES), quiet)
-            errors = rng.uniform(-1, 1, forward.outputs.shape)
-            drawn.append((forward.outputs, *shown.gradients(errors, forward, quiet)))
-        return [np.array(each) for each in zip(*drawn, strict=True)]
-
-    names = ["outputs", *(f"gradient{n + 1}" for n in range(len(setup.design.displays)))]
-    # A blocked probe reads exact zeros on both grids.
-    return {
-        name: float(np.linalg.norm(coarse - fine) / (np.linalg.norm(fine) or 1))
-        for name, coarse, fine in zip(names, readings(setup), readings(refined), strict=True)
-    }
+    gauge = setup.bench().gauge
+    if weights is None or gauge is None:
+        return setup.sampling_errors
+    return gauge.errors([trial._replace(weights=weights) for trial in setup.trials()])
 
 
 def power_budget(setup: MaskSetup) -> dict[str, tuple[float, float]]:

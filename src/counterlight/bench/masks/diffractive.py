@@ -20,13 +20,16 @@ from counterlight.settings.model import Settings
 _FOCUSING = 4.0  # How much brighter than the input the masks make their spots.
 
 
-# Speckle is full of nulls, each a narrow dark spot in the cell. These factors were set by refining.
+# Speckle is full of nulls, each a narrow dark spot in the cell. And the stops on either side image
+# each other, so their edge waves meet again. These factors were set by refining.
 class _SpeckledThinCell(ThinCell):
-    oversampling: ClassVar[float] = 6.0
+    oversampling: ClassVar[float] = 5.4
+    least_fringes: ClassVar[float] = 4.4
 
 
 class _SpeckledSlicedCell(SlicedCell):
-    oversampling: ClassVar[float] = 4.0
+    oversampling: ClassVar[float] = 3.6
+    least_fringes: ClassVar[float] = 4.4
 
 
 def _speckled(cell: ThinCell) -> ThinCell:

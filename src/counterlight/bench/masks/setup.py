@@ -1,6 +1,5 @@
 """Sets a mask network up from its settings: plans it, binds it and calibrates it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 from typing import NamedTuple
@@ -9,18 +8,19 @@ import numpy as np
 
 from counterlight.bench.bench import Protocol
 from counterlight.bench.calibration import NOMINAL_PROBE
+from counterlight.bench.gauge import Trial
 from counterlight.bench.masks.bench import MaskBench
 from counterlight.bench.masks.convolutional import convolutional
 from counterlight.bench.masks.design import Design, picture
 from counterlight.bench.masks.diffractive import diffractive
-from counterlight.bench.optics import Edit
+from counterlight.bench.refining import SelfRefining
 from counterlight.engine.plan import Plan
 from counterlight.errors import SettingsError
 from counterlight.optics.arrays import cast, squared_modulus
 from counterlight.settings.model import Settings
 
 _DESIGNS = {"diffractive": diffractive, "convolutional": convolutional}
-_FRAMES, _SPREAD = 8, 0.1
+_FRAMES, _SPREAD, _TRIAL_FRAMES = 8, 0.1, 4
 _LEAST_AMPLITUDE, _MOST_POINTS = 1e-9, 2_000_000
 
 
@@ -35,24 +35,39 @@ def cell_points(plan: Plan) -> int:
     return sum(each.slices * prod(each.grid.shape) for each in plan.samplings)
 
 
-class MaskSetup:
+class MaskSetup(SelfRefining):
     """A planned and calibrated diffractive or convolutional network, with `Setup`'s options."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        *,
-        edit: Edit | None = None,
-        covering: Sequence[Settings] = (),
-        refinement: int = 1,
-        calibration: MaskCalibration | None = None,
-    ) -> None:
+    calibration: MaskCalibration
+
+    def bench(self, settings: Settings | None = None) -> MaskBench:
+        bench = self._bench(settings or self.settings, self.calibration)
+        if settings is not None:
+            train = self.plan.bind(self._design(settings).train, np.complex128)
+            bench = replace(bench, train=train)
+        precision = np.dtype((settings or self.settings).sampling.precision)
+        return self._gauged(cast(bench, precision), settings)
+
+    def trials(self, few: bool = False) -> list[Trial]:
+        """Weights over a third, two thirds and all of their range."""
+        rng, displays = np.random.default_rng(0), self.design.displays
+        inputs, outputs = self.settings.network.layers
+        return [
+            Trial(
+                tuple(rng.uniform(-share, share, display.shape) for display in displays),
+                rng.uniform(0, 1, (_TRIAL_FRAMES, inputs)),
+                rng.uniform(-1, 1, (_TRIAL_FRAMES, outputs)),
+            )
+            for share in ((1,) if few else (1 / 3, 2 / 3, 1))
+        ]
+
+    def _plan(self) -> None:
+        settings = self.settings
         if settings.network.kind not in _DESIGNS:
             raise SettingsError(
                 f"network.kind = {settings.network.kind}: this needs a {' or '.join(_DESIGNS)} "
                 "network. `set_up` takes any kind."
             )
-        self.settings, self.edit, self._planned = settings, edit, (settings, *covering)
         self.design = design = self._design(settings)
         self.plan = Plan(
             design.train,
@@ -60,21 +75,13 @@ class MaskSetup:
             settings.laser.wavelength,
             output=design.detectors,
             tolerance=settings.sampling.tolerance,
-            covering=[self._design(other).train for other in covering],
-            refinement=refinement,
+            covering=[self._design(other).train for other in self.covering],
+            refinement=self.refinement,
+            effort=self.effort,
         )
-        if refinement == 1:
+        if self.refinement == 1:
             self._refuse_large_cells()
         self._train = self.plan.bind(design.train, np.complex128)
-        self.calibration = calibration or self._calibrate()
-
-    def bench(self, settings: Settings | None = None) -> MaskBench:
-        """The bench. Other `settings`, which may hold traced values, keep this calibration."""
-        bench = self._bench(settings or self.settings, self.calibration)
-        if settings is not None:
-            train = self.plan.bind(self._design(settings).train, np.complex128)
-            bench = replace(bench, train=train)
-        return cast(bench, np.dtype((settings or self.settings).sampling.precision))
 
     def _refuse_large_cells(self) -> None:
         if (points := cell_points(self.plan)) > _MOST_POINTS:
@@ -87,7 +94,7 @@ class MaskSetup:
             )
 
     def _design(self, settings: Settings) -> Design:
-        design = _DESIGNS[self.settings.network.kind](settings, self._planned)
+        design = _DESIGNS[self.settings.network.kind](settings, (self.settings, *self.covering))
         return design._replace(train=self.edit(design.train)) if self.edit else design
 
     def _bench(self, settings: Settings, calibration: MaskCalibration) -> MaskBench:

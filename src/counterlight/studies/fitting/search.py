@@ -49,16 +49,22 @@ class Search:
         self.freedoms, self.sketches, self.data, self.rows = freedoms, sketches, data, rows
         self.showing = Showing(data, freedoms.settings.network.layers)
         self._on_step, self._plans = on_step, 0
-        self._setups = lru_cache(2)(lambda point: Setup(freedoms.at(np.array(point))))
+        self._effort = 0
+        self._setups = lru_cache(2)(
+            lambda point, effort: Setup(freedoms.at(np.array(point)), effort=effort)
+        )
         self._slopes: tuple[np.ndarray, np.ndarray] | None = None
         self._sketch = sketches[0]
 
     def setup(self, point: np.ndarray) -> Setup:
-        return self._setups(tuple(point))
+        return self._setups(tuple(point), self._effort)
 
     def run(self) -> tuple[Minimum, list[int]]:
         """The best minimum, and the settings whose sign is the other in one that is as good."""
-        best = self._polish(self._descend(self._sketched, self.freedoms.first_point(), _ROUGHLY))
+        rough = self._descend(self._sketched, self.freedoms.first_point(), _ROUGHLY)
+        # The grids that hold the tolerance here are kept, so that the misfit stays smooth.
+        self._effort = Setup(self.freedoms.at(rough.linear.point)).effort
+        best = self._polish(rough)
         either: set[int] = set()
         for places in self._reflections():
             if (rival := self._reflected(best, places)) is None:

@@ -145,7 +145,7 @@ class Sketch:
         nominal = freedoms.at(centre).with_values(self._changes)
         low, high = freedoms.values(self.low - _MARGIN), freedoms.values(self.high + _MARGIN)
         box = {key: (low[key], high[key]) for key in freedoms.keys}
-        self._setup = Setup(nominal, covering=corners(nominal, box))
+        self._setup = Setup(nominal, covering=corners(nominal, box), effort=0)
 
     def _pushed(
         self, point: Values, way: Values, frames: dict[bool, Frames], cameras: tuple[str, ...]

@@ -19,7 +19,7 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
     results = {"corrected": work.sweep(vary)}
     results["uncorrected"] = work.sweep(vary | uncorrected).squeeze(list(uncorrected), drop=True)
 
-    tolerancer, planes = Tolerancer(work.settings, request.limit), []
+    tolerancer, planes = Tolerancer(work.settings, request.limit, work.set_up), []
     for plane in work.each(request.planes):
         found = tolerancer.sensitivities(plane)
         draws = _DRAWS_PER_SEED * request.seeds

@@ -1,6 +1,7 @@
 """Splits the bench's crosstalk by cause, by taking the causes away one after another."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -44,13 +45,14 @@ def worst_neuron(matrices: np.ndarray) -> np.ndarray:
 class Causes:
     """Remembers each bench that it has measured, as many stripped-down ones are the same."""
 
-    def __init__(self) -> None:
+    def __init__(self, set_up: Callable[..., Setup] = Setup) -> None:
+        self._set_up = set_up
         self._known: dict[tuple[str, bool], np.ndarray] = {}
 
     def total(self, settings: Settings, opened: bool = False) -> np.ndarray:
         """The off-diagonal crosstalk, indexed [beam, neuron read, neuron changed]."""
         if (key := (json.dumps(settings.written()), opened)) not in self._known:
-            bench = Setup(settings, edit=_open_stops if opened else None).bench()
+            bench = self._set_up(settings, edit=_open_stops if opened else None).bench()
             self._known[key] = np.array(crosstalk(bench)) - np.eye(bench.layers[1])
         return self._known[key]
 

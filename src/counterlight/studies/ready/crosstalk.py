@@ -16,7 +16,7 @@ STAGES = 5
 
 
 def measure(work: Work) -> dict[str, xr.Dataset]:
-    request, settings, causes = work.request, work.settings, Causes()
+    request, settings, causes = work.request, work.settings, Causes(work.set_up)
     packed = request.variants(LAYERS)
     lengths = [with_length(settings, each.cell.length) for each in request.variants(LENGTH)]
     series = {

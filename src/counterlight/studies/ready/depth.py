@@ -12,7 +12,6 @@ from counterlight.bench.products import quiet_readings, relative_error
 from counterlight.bench.setup import Setup
 from counterlight.errors import SettingsError
 from counterlight.learning.run import resolved
-from counterlight.settings.model import Settings
 from counterlight.studies.ready.request import DEPTH, TEMPERATURE, WIDTH, Request
 from counterlight.studies.ready.running import Work
 
@@ -33,7 +32,7 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
     }
     for name, key in (("depth_curves", DEPTH), ("temperature_curves", TEMPERATURE)):
         variants = [request.variant(key, value) for value in values[key]]
-        results[name] = _curves(key, work.each(variants))
+        results[name] = _curves(key, map(work.set_up, work.each(variants)))
     return results
 
 
@@ -49,16 +48,17 @@ def _temperatures(request: Request) -> list[str]:
     return kept
 
 
-def _curves(key: str, variants: Iterable[Settings]) -> xr.Dataset:
-    return xr.concat([response(s).expand_dims({key: [s[key]]}) for s in variants], key)
+def _curves(key: str, setups: Iterable[Setup]) -> xr.Dataset:
+    return xr.concat([response(s).expand_dims({key: [s.settings[key]]}) for s in setups], key)
 
 
-def response(settings: Settings) -> xr.Dataset:
+def response(setup: Setup) -> xr.Dataset:
     """The middle neuron's a1 and δ1 with no noise, for z1 from 0 to 1, the range of training.
 
     `approximation_error` is the relative L2 distance from g′ to the nearest multiple of the
     probe's response. The multiple is free because the learning rate absorbs it.
     """
+    settings = setup.settings
     inputs, hidden, outputs = settings.network.layers
     mirrors, middle = settings.dmd.mirrors, hidden // 2
     # Whole mirrors, so that rounding leaves no steps in the slope.
@@ -71,7 +71,7 @@ def response(settings: Settings) -> xr.Dataset:
         np.outer(levels, np.ones(inputs)),
         np.ones((len(levels), outputs)),
     )
-    a1, _, delta1 = quiet_readings(Setup(settings).bench(), frames)
+    a1, _, delta1 = quiet_readings(setup.bench(), frames)
     z1, activation, probe = inputs * levels, a1[:, middle], delta1[:, middle] / outputs
     slope = np.gradient(activation, z1)
     scaled = probe * (probe @ slope) / (probe @ probe)

@@ -7,7 +7,6 @@ import xarray as xr
 
 from counterlight.bench.bench import Bench
 from counterlight.bench.products import random_products, relative_error
-from counterlight.bench.setup import Setup
 from counterlight.learning.run import stream
 from counterlight.settings.model import Settings
 from counterlight.studies.ready.request import POWER
@@ -22,7 +21,7 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
     measured = work.sweep(work.request.values, "characterize")
     errors = []
     for settings in work.each(work.request.variants(POWER)):
-        bench = Setup(settings).bench()
+        bench = work.set_up(settings).bench()
         seeded = (settings.with_values({SEED: int(seed)}) for seed in measured["seed"])
         errors.append([probe_errors(bench, each) for each in seeded])
     for name, values in zip(ERRORS, np.transpose(errors, (2, 0, 1)), strict=True):

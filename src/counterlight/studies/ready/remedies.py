@@ -83,6 +83,7 @@ def leakage(settings: Settings, arrangement: Arrangement, refinement: int = 2) -
         output=modes,
         tolerance=settings.sampling.tolerance,
         refinement=refinement,
+        effort=0,
     )
     bound, inside = plan.bind(train), plan.samplings[0].grid
     if arrangement.walls:

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from counterlight.errors import CounterlightError, SettingsError
 from counterlight.results import labelled, load_result
 from counterlight.settings.loading import Experiment, load_settings
+from counterlight.settings.model import Settings
 from counterlight.settings.presets import DEFAULT_PRESET
 from counterlight.studies.ready.request import DEFAULT_SEEDS, STUDIES, Request
 from counterlight.studies.sweeps.running import sweep
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from counterlight.bench.setup import Setup
 
 Item = TypeVar("Item")
 
@@ -62,6 +65,7 @@ class Work:
     ) -> None:
         self.request, self.settings = request, request.settings
         self._options: dict[str, Any] = {"folder": folder, "scheduler": scheduler}
+        self._sampling_errors: list[float] = []
         self._progress, self._stage, self._stages = progress, 0, 1
 
     def run(self) -> "xr.DataTree":
@@ -69,10 +73,24 @@ class Work:
 
         module = import_module(f"{__package__}.{self.request.name}")  # Starts JAX.
         self._stages = module.STAGES
-        root = labelled("study", self.settings, {}).assign_attrs(
+        measured = module.measure(self)
+        worst = {"sampling_error": max(self._sampling_errors)}
+        root = labelled("study", self.settings, worst).assign_attrs(
             study=self.request.name, limit=self.request.limit
         )
-        return xr.DataTree.from_dict({"/": root, **module.measure(self)})
+        return xr.DataTree.from_dict({"/": root, **measured})
+
+    def set_up(self, settings: Settings, **options: Any) -> "Setup":
+        """A bench, whose error counts towards the study's `sampling_error`."""
+        from counterlight.bench.setup import Setup
+
+        setup = Setup(settings, **options)
+        self.count_error(setup.sampling_error)
+        return setup
+
+    def count_error(self, error: float) -> None:
+        """A study's `sampling_error` is the largest of any of its simulations."""
+        self._sampling_errors.append(error)
 
     def sweep(self, vary: Mapping[str, Sequence], measure: str = "train") -> "xr.Dataset":
         result = sweep(
@@ -87,6 +105,7 @@ class Work:
         if (result["error"] != "").all():
             first = result["error"].values.flat[0]
             raise CounterlightError(f"Every point failed. The first: {first}")
+        self.count_error(float(result["sampling_error"].max()))
         return result
 
     def each(self, items: Sequence[Item]) -> Iterator[Item]:

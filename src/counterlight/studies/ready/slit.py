@@ -5,7 +5,6 @@ import xarray as xr
 
 from counterlight.bench.frames import Frames
 from counterlight.bench.products import quiet_readings, signal_to_noise
-from counterlight.bench.setup import Setup
 from counterlight.errors import SamplingError
 from counterlight.learning.run import resolved
 from counterlight.settings.model import Settings
@@ -19,16 +18,16 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
     resolved(work.settings)
     vary, variants = work.request.values, work.request.variants(WIDTH)
     measured, training = work.sweep(vary, "characterize"), work.sweep(vary)
-    sums, lasers = np.transpose([_without_noise(s) for s in work.each(variants)])
+    sums, lasers = np.transpose([_without_noise(work, s) for s in work.each(variants)])
     measured["noiseless_snr_mvm1"] = WIDTH, sums
     measured["laser_power"] = WIDTH, lasers, {"units": "W"}
     return {"characterisation": measured, "training": training}
 
 
-def _without_noise(settings: Settings) -> tuple[float, float]:
+def _without_noise(work: Work, settings: Settings) -> tuple[float, float]:
     """MVM-1's SNR with no noise, and the watts on DMD-1 that bring the drive to the cell."""
     try:
-        setup = Setup(settings)
+        setup = work.set_up(settings)
     except SamplingError:  # The sweeps have recorded why.
         return np.nan, np.nan
     frames = Frames.random(np.random.default_rng(0), settings.network.layers, 30, 5)

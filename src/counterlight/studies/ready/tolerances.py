@@ -1,5 +1,6 @@
 """The sensitivity of the bench to Zernike modes on one plane, and the tolerances that follow."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -30,14 +31,18 @@ _SIZES = np.geomspace(1e-5, LOOSEST, 600)
 class Tolerancer:
     """Errors are relative L2 changes of a1, z2 and a weak probe's δ1, from the bench as it is."""
 
-    def __init__(self, settings: Settings, limit: float) -> None:
+    def __init__(
+        self, settings: Settings, limit: float, set_up: Callable[..., Setup] = Setup
+    ) -> None:
+        self._set_up = set_up
         # Plates need large grids, and a tolerance is wanted to a few per cent only.
         coarser = min(4 * settings.sampling.tolerance, 0.1)
         self.settings, self.limit = settings.with_values({"sampling.tolerance": coarser}), limit
         self.frames = Frames.random(
             np.random.default_rng(0), settings.network.layers, _MATRICES, _VECTORS
         )
-        setup = Setup(self.settings)
+        setup = set_up(self.settings)
+        self.effort = setup.effort
         self.calibration, self.nominal = setup.calibration, self.read(setup.bench())
 
     def read(self, bench: Bench) -> tuple[Values, ...]:
@@ -59,7 +64,8 @@ class Tolerancer:
         `first_order` is |r′|/|r| and `second_order` is |r″|/2|r|, both by forward-mode autodiff.
         `tolerance` is the least |c| at which that series reaches the limit on any camera.
         """
-        setup = Setup(self.aberrated(plane, np.zeros(len(MODES))), calibration=self.calibration)
+        flat = self.aberrated(plane, np.zeros(len(MODES)))
+        setup = Setup(flat, calibration=self.calibration, effort=self.effort)
 
         @jax.jit
         def derivatives(mode: Values) -> Any:
@@ -115,7 +121,7 @@ class Tolerancer:
 
     def errors(self, plane: str, waves: np.ndarray) -> list[float]:
         try:
-            recalibrated = Setup(self.aberrated(plane, waves))
+            recalibrated = self._set_up(self.aberrated(plane, waves))
         except SamplingError:
             return [np.nan, np.nan]
         held = copy(recalibrated)

@@ -34,7 +34,7 @@ def gather(grid: SweepGrid, outcomes: Sequence[Outcome], reused: int) -> "xr.Dat
     coords = {key: _coordinate(grid, key) for key in grid.values if key != SEED}
     dims = (*coords, "seed")
     found = {name: each for outcome in outcomes for name, each in outcome.variables.items()}
-    found = found or dict.fromkeys(HEADLINES[grid.measure], ((), None, {}))
+    found = found or dict.fromkeys((*HEADLINES[grid.measure], "sampling_error"), ((), None, {}))
     variables: dict[str, Any] = {}
     for name, (inner, _, attrs) in found.items():
         arrays = {n: o.variables[name][1] for n, o in enumerate(outcomes) if name in o.variables}

@@ -58,7 +58,8 @@ def measure_points(points: Iterable[Point], measure: str, batch: int | None = No
     for _, neighbours in groupby(points, lambda point: point.bench):
         sharing = list(neighbours)
         try:
-            setup = set_up(sharing[0].settings)
+            settings, trains = sharing[0].settings, measure == "train"
+            setup = set_up(settings, effort=0).fit_to_train() if trains else set_up(settings)
             bench = setup.bench()
         except Exception as problem:
             yield from ((point, Outcome.failure(problem)) for point in sharing)

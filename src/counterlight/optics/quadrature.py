@@ -6,7 +6,7 @@ from math import log, pi
 import numpy as np
 from scipy.special import roots_legendre
 
-from counterlight.optics.arrays import Scalar, Values
+from counterlight.optics.arrays import Scalar, Values, matmul, namespace, scan
 from counterlight.optics.grid import Axis
 
 
@@ -26,8 +26,9 @@ def _rule(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def gauss_points(low: Scalar, high: Scalar, count: int) -> tuple[Values, Values]:
-    """Positions and weights across an interval."""
-    points, weights = _rule(count)
+    """Positions and weights across an interval, or across each of a column of intervals."""
+    # Copies, because JAX remembers the precision in which it first saw an array.
+    points, weights = map(np.copy, _rule(count))
     return (low + high) / 2 + (high - low) * points, (high - low) * weights
 
 
@@ -37,9 +38,22 @@ def pixel_points(axis: Axis, count: int) -> tuple[np.ndarray, np.ndarray]:
     return (axis.coordinates[:, None] + points).ravel(), np.tile(weights, axis.size)
 
 
-def interpolation(low: float, high: float, count: int, positions: np.ndarray) -> np.ndarray:
+def legendre(places: Values, count: int) -> Values:
+    """P₀ … of the first `count` Legendre polynomials at `places`, along a new last axis."""
+    xp = namespace(places)
+    if xp is np:
+        return np.polynomial.legendre.legvander(places, count - 1)
+
+    def step(last_two: tuple[Values, Values], n: Values) -> tuple[tuple[Values, Values], Values]:
+        previous, current = last_two
+        return (current, ((2 * n + 1) * places * current - n * previous) / (n + 1)), current
+
+    start = xp.zeros_like(places), xp.ones_like(places)
+    return xp.moveaxis(scan(step, start, xp.arange(count, dtype=places.dtype), False, xp)[1], 0, -1)
+
+
+def interpolation(low: float, high: float, count: int, positions: Values) -> Values:
     """The matrix from values at an interval's Gauss points to their polynomial at `positions`."""
     points, weights = _rule(count)
-    legendre = np.polynomial.legendre.legvander
-    analysis = legendre(2 * points, count - 1).T * weights * (2 * np.arange(count) + 1)[:, None]
-    return legendre((2 * positions - low - high) / (high - low), count - 1) @ analysis
+    analysis = legendre(2 * points, count).T * weights * (2 * np.arange(count) + 1)[:, None]
+    return matmul(legendre((2 * positions - low - high) / (high - low), count), analysis)

@@ -1,0 +1,78 @@
+"""Measures a bench's sampling error, against the same bench with every assumption relaxed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import equinox as eqx
+import numpy as np
+
+if TYPE_CHECKING:
+    from counterlight.bench.apparatus import Apparatus, Weights
+
+_DARK = 1e-6
+"""A reading under this share of full scale is rounding, as when the probe is blocked."""
+
+
+class Trial(NamedTuple):
+    """Weights to show, with inputs (frames, inputs) and errors (frames, outputs) to send."""
+
+    weights: "Weights"
+    inputs: np.ndarray
+    errors: np.ndarray
+
+
+class Gauge:
+    """A bench and its relaxed twin, which is built when it is first needed.
+
+    A bench carries its gauge as a static field. All gauges compare equal, so that benches which
+    differ in nothing else share their compiled programs.
+
+    Attributes:
+        finer: Given the error that was found, gives the same bench on the grids to try next.
+    """
+
+    def __init__(
+        self,
+        bench: "Apparatus",
+        tolerance: float,
+        make_twin: Callable[[], "Apparatus"],
+        finer: Callable[[float], "Apparatus"],
+    ) -> None:
+        self._bench, self._make_twin = bench, make_twin
+        self.tolerance, self.finer = tolerance, finer
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Gauge)
+
+    def __hash__(self) -> int:
+        return 0
+
+    @cached_property
+    def _twin(self) -> "Apparatus":
+        return self._make_twin()
+
+    def was_made_for(self, bench: "Apparatus") -> bool:
+        """Whether `bench` is still as it was set up."""
+        return bool(eqx.tree_equal(replace(bench, gauge=None), self._bench))
+
+    def errors(self, trials: Sequence[Trial]) -> dict[str, float]:
+        """For each reading, the RMS of its change over the trials, as a share of its own RMS."""
+        own, relaxed = (
+            [bench.quiet_readings(*trial) for trial in trials]
+            for bench in (self._bench, self._twin)
+        )
+
+        def error(name: str) -> float:
+            found, reference = (
+                np.concatenate([r[name].ravel() for r in rs]) for rs in (own, relaxed)
+            )
+            floor = _DARK * reference.size**0.5
+            return float(np.linalg.norm(found - reference) / max(np.linalg.norm(reference), floor))
+
+        return {name: error(name) for name in own[0]}
+
+    def error(self, trials: Sequence[Trial]) -> float:
+        """The largest of `errors`."""
+        return float(np.max(list(self.errors(trials).values())))

@@ -1,0 +1,110 @@
+"""Measures a layout's error on a real field, and finds the coarsest layout that is good enough."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from counterlight.engine.layout import Layout
+from counterlight.engine.run import Accuracy, Parts
+from counterlight.errors import SamplingError, TooLargeError
+from counterlight.optics.arrays import Values
+from counterlight.optics.grid import Grid
+
+_EFFORTS = range(-4, 8)
+_FRINGES = 16, 64, 256, 1024
+_SAFETY = 0.7
+"""A relaxed layout keeps about a quarter of the error, so the estimate must clear it by as much."""
+
+_FEWEST_OUTPUTS = 256
+"""Edge waves can come to a focus on a few points, and be missed by every layout that is tried."""
+
+
+def relative_error(found: Values, reference: Values) -> float:
+    """The RMS of the difference, over the RMS of `reference`."""
+    found, reference = np.asarray(found), np.asarray(reference)
+    return float(np.linalg.norm(found - reference) / (np.linalg.norm(reference) or 1))
+
+
+def sampling_error(
+    layout: Layout, parts: Parts, wavelength: float, field: Values, probe: Values | None = None
+) -> float:
+    """How much the output changes when the layout is relaxed, or a probe's return if that is more.
+
+    The layout works in the field's own precision, and the relaxed one in double.
+    """
+
+    def both_ways(layout: Layout, dtype: np.dtype) -> list[Values]:
+        bound = layout.bind(parts, wavelength, dtype)
+        pump = bound.forward(np.asarray(field, dtype))
+        if probe is None:
+            return [pump.leaving]
+        return [pump.leaving, bound.backward(np.asarray(probe, dtype), pump).leaving]
+
+    found, reference = (
+        both_ways(layout, field.dtype),
+        both_ways(layout.relaxed(), np.dtype(complex)),
+    )
+    return max(map(relative_error, found, reference))
+
+
+def fitted_layout(
+    lay_out: Callable[[Accuracy], Layout], accuracy: Accuracy, field: Values, nonlinear: bool
+) -> Layout:
+    """The layout for one field, where reasoning alone gives none or a wasteful one.
+
+    Linear optics are planned by reasoning. But how finely a medium must be sampled depends on how
+    bright the light is, so ever finer grids are tried on the field itself. And where following
+    every edge wave would take too many points, the edges may be too faintly lit for that to matter.
+    """
+
+    errors: list[float] = []
+
+    def first_good_enough(trials: Iterable[Accuracy]) -> Layout | None:
+        for trial in trials:
+            layout = lay_out(trial)
+            if trial.most_fringes < inf and np.prod(layout.output.shape) < _FEWEST_OUTPUTS:
+                return None
+            errors.append(sampling_error(layout, layout.variants[0], accuracy.wavelength, field))
+            if errors[-1] <= _SAFETY * accuracy.tolerance:
+                return layout
+        return None
+
+    refusal = TooLargeError("No grid for the media brings this field within the tolerance.")
+    if not nonlinear:
+        try:
+            return lay_out(accuracy)
+        except TooLargeError as too_large:
+            refusal = too_large
+    efforts = [accuracy.at_effort(n) for n in (_EFFORTS if nonlinear else range(0, 8, 2))]
+    for trials in (efforts, [replace(accuracy, most_fringes=most) for most in _FRINGES]):
+        try:
+            if found := first_good_enough(trials):
+                return found
+        except TooLargeError as too_large:
+            refusal = too_large if nonlinear and not errors else refusal
+        if nonlinear and errors:
+            break
+    if errors and min(errors) < 0.03:
+        raise TooLargeError(refusal.cause, f"Loosen the tolerance to {3 * min(errors):.1g}.")
+    raise refusal
+
+
+def working_fix(lay_out: Callable[..., Layout], accuracy: Accuracy, output: Grid | None) -> str:
+    """What to change in a plan that is too large. Each change is tried before it is offered."""
+    trials: list[tuple[str, Accuracy, Grid | None]] = []
+    if output is not None and None in (output.y.fill, output.x.fill):
+        pixels = Grid(*(replace(axis, fill=axis.fill or 1.0) for axis in (output.y, output.x)))
+        trials.append(
+            ("Give the output's grid a fill of 1, to read pixel means.", accuracy, pixels)
+        )
+    for tolerance in (each for each in (1e-4, 1e-3, 5e-3, 2e-2, 0.1) if each > accuracy.tolerance):
+        looser = replace(accuracy, tolerance=tolerance)
+        trials.append((f"Loosen the tolerance to {tolerance:g}.", looser, output))
+    for fix, *changed in trials:
+        with suppress(SamplingError):
+            lay_out(*changed)
+            return f"{fix} Or put a smaller stop before or after that plane."
+    return "Put a smaller stop before or after that plane, or weaken any aberration there."

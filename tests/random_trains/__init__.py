@@ -1,0 +1,1 @@
+"""Random trains, and a brute-force model to judge the engine's answers by."""

@@ -1,0 +1,67 @@
+"""Every result states its sampling error, and a bench that misses its tolerance refines itself."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import counterlight as cl
+from counterlight.bench.gauge import Trial
+from counterlight.cli.app import main
+from counterlight.learning.history import weights_of
+
+SHORT = {"training.epochs": 1}
+MEMORY = {"cell.memory": "1 us"}
+
+
+def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds():
+    settings = cl.load_settings("clean", MEMORY)
+    first, settled = cl.Setup(settings, effort=0), cl.Setup(settings)
+    assert first.sampling_error > 5e-3 >= settled.sampling_error and settled.effort > 0
+    tight = settings.with_values({"sampling.tolerance": 3e-4})
+    (trial,) = settled.trials()
+    found, exact = (
+        setup.bench().quiet_readings(*trial)
+        for setup in (settled, cl.Setup(tight, calibration=settled.calibration, effort=0))
+    )
+    true = max(np.linalg.norm(found[n] - exact[n]) / np.linalg.norm(exact[n]) for n in exact)
+    assert true / 2 < settled.sampling_error < 2 * true
+
+
+def test_training_states_the_error_of_its_last_weights_and_repeats_a_run_that_misses():
+    settings = cl.load_settings("clean", MEMORY | SHORT)
+    coarse = cl.Setup(settings, effort=0).bench()
+    result = cl.train(settings, bench=coarse)
+    assert 0 < result.sampling_error <= 5e-3
+    trial = Trial(weights_of(result), result.training_inputs.values[:12], np.ones((12, 2)))
+    assert coarse.gauge.error([trial]) > 5e-3
+    with pytest.warns(UserWarning, match="cannot refine itself"):
+        assert cl.train(settings, bench=replace(coarse, power_noise=0.01)).sampling_error > 5e-3
+    assert np.isnan(cl.train(settings, bench=replace(coarse, gauge=None)).sampling_error)
+
+
+def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):
+    monkeypatch.setattr("counterlight.bench.refining._MOST_EFFORT", 0)
+    with pytest.raises(
+        cl.SamplingError, match=r"sampling\.tolerance = 0\.005: .* error is"
+    ) as refusal:
+        cl.Setup(cl.load_settings("clean", MEMORY))
+    assert "Raise sampling.tolerance" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["train", "clean"],
+        ["characterize", "clean"],
+        ["sweep", "clean", "--seeds=2"],
+        ["study", "probe", "clean", "--seeds=1", "--vary=probe.power=0.01,0.1"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_each_command_reports_it(command, tmp_path, capsys):
+    main([*command, "--set=training.epochs=1", f"--out={tmp_path}", "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert 1e-4 < found["sampling_error"] <= 5e-3
+    assert cl.load_result(found["result"])["sampling_error"].max() == found["sampling_error"]
