@@ -124,9 +124,19 @@ def following(message, case, told):
         return replace(case, output=tuple(line._replace(fill=1.0) for line in case.output)), told
     if looser := re.search(r"Loosen the tolerance to ([\d.e-]*\d)", message):
         return replace(case, tolerance=float(looser[1])), told
+    if "smaller stop" in message:
+        stopped = [each for element in case.elements for each in _behind_a_stop(element)]
+        return replace(case, elements=stopped), told
     if "`field`" in message and not told:
         return case, True
     return None
+
+
+def _behind_a_stop(element):
+    if element["kind"] != "zernike":
+        return [element]
+    sizes = np.full(2, 2 * element["radius"])
+    return [{"kind": "rectangle", "centre": (0.0, 0.0), "sizes": sizes}, element]
 
 
 def judge(seed):
@@ -151,7 +161,6 @@ def judge(seed):
     passive = all(element.get("depth", 0) >= 0 for element in flattened(case.elements))
     summed = case.output[0].fill or min(line.size for line in case.output) > 1
     shares = error, estimate(), reference[1], (gain - 1) * bool(passive and summed)
-    verdict.error, verdict.stated, verdict.uncertainty, verdict.gain = np.divide(
-        shares, case.tolerance
-    )
+    shares = np.divide(shares, case.tolerance).tolist()
+    verdict.error, verdict.stated, verdict.uncertainty, verdict.gain = shares
     return verdict

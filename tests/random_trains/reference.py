@@ -189,7 +189,12 @@ class Model:
                 + kernel_frequency(axis, low, high)
                 + 12 / (high - low)
             )
-            bands.append(max([band, *(8 * self.effort / radius for _, radius, _ in light.discs)]))
+            band = max([band, *(8 / radius for _, radius, _ in light.discs)])
+            # Where a blurred rim crosses another edge, only a sharper one shows the error.
+            crossed = light.discs and (
+                any(light.breaks) or len({tuple(disc[0]) for disc in light.discs}) > 1
+            )
+            bands.append(band * (self.effort**1.5 if crossed else 1))
             breaks = np.unique(np.clip([low, high, *light.breaks[axis]], low, high))
             breaks = breaks[np.r_[True, np.diff(breaks) > 1e-9 * (high - low)]]
             along, widths = _gauss(
@@ -354,6 +359,8 @@ class Model:
 
         def steepest(axis, starts, ends):
             reach = offset(axis, starts, ends) * 1.6 + 12 * np.sqrt(self.wavelength * distance)
+            # Across a short gap, fading out grazing waves leaves an error that only this shows.
+            reach *= self.effort if distance < 150 * self.wavelength else 1
             return reach / np.hypot(reach, distance) / self.wavelength, reach
 
         def at(*ends):

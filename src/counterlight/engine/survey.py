@@ -87,7 +87,11 @@ class Survey(Light):
                 continue
             core_for = partial(self.bands.core, direction, place)
             bending = self.wavelength * station.band
-            station.taper = fit_taper(pairs, core_for, bending, station.limits, self.accuracy)
+            # What the window scatters must stay well within the angles that are followed.
+            most_blur = inf if station.exact else self.widest_angle / 4
+            station.taper = fit_taper(
+                pairs, core_for, bending, station.limits, self.accuracy, most_blur
+            )
             if station.taper:
                 self.forget()
 

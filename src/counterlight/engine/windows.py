@@ -72,6 +72,7 @@ def fit_taper(
     bending: float,
     limits: Span,
     accuracy: Accuracy,
+    most_blur: float = inf,
 ) -> Taper | None:
     """The window that needs the fewest points, or `None` if it is best to sample all of `limits`.
 
@@ -80,6 +81,7 @@ def fit_taper(
     Args:
         core_for: Gives the light that matters, if the window itself may bend rays by some angle.
         bending: The angle by which the screens on the plane can bend light.
+        most_blur: The most by which the window itself may bend it.
     """
     ahead, behind = (
         Region.hull(c for pair in pairs for c in pair[side].corners) for side in (0, 1)
@@ -93,17 +95,8 @@ def fit_taper(
     if length(core) > 0.85 * length(limits):
         return None
     best, least = None, cost(limits, 0.0) if length(limits) < inf else inf
-    narrowest = min(length(ahead.positions), length(behind.positions), length(limits))
-    # A window that bent light far more than it already diverges would enlarge the planes around it.
-    divergence = min(
-        length(each.cropped(*widened(core, length(core) / 8)).angles) for each in (ahead, behind)
-    )
-    gentlest = (
-        accuracy.wavelength
-        * Taper(core, 1.0, accuracy.negligible).band
-        / (2 * divergence + bending)
-    )
-    margin, previous = max(length(core) / 16, min(gentlest, narrowest), narrowest / 4096), inf
+    margin, previous = _least_margin(ahead, behind, core, bending, accuracy), inf
+    margin = max(margin, _margin_for(most_blur, accuracy))
     for _ in range(40):
         blur = accuracy.wavelength * Taper(core, margin, accuracy.negligible).band
         core = core_for(blur)
@@ -115,3 +108,21 @@ def fit_taper(
             break
         margin, previous = 2 * margin, points
     return best and best._replace(margin=best.margin * accuracy.widening**2)
+
+
+def _margin_for(blur: float, accuracy: Accuracy) -> float:
+    """The margin of the window that bends light by the angle `blur`."""
+    return accuracy.wavelength * Taper((0.0, 0.0), 1.0, accuracy.negligible).band / blur
+
+
+def _least_margin(
+    ahead: Region, behind: Region, core: Span, bending: float, accuracy: Accuracy
+) -> float:
+    """A window that bent light far more than it diverges would enlarge the planes around it."""
+    near = widened(core, length(core) / 8)
+    divergence, calmer = min(
+        (length(each.cropped(*near).angles), length(each.positions)) for each in (ahead, behind)
+    )
+    gentle = _margin_for(2 * divergence + bending + 1e-12, accuracy)
+    widest = min(calmer, length(ahead.positions))
+    return max(length(core) / 16, min(gentle, widest), widest / 4096)
