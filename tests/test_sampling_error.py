@@ -12,11 +12,11 @@ from counterlight.cli.app import main
 from counterlight.learning.history import weights_of
 
 SHORT = {"training.epochs": 1}
-MEMORY = {"cell.memory": "1 us"}
+HARDER = {"slit.width": "85 um", "slm1.aberration.coma_x": "-0.08 waves"}
 
 
 def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds():
-    settings = cl.load_settings("clean", MEMORY)
+    settings = cl.load_settings("clean", HARDER)
     first, settled = cl.Setup(settings, effort=0), cl.Setup(settings)
     assert first.sampling_error > 5e-3 >= settled.sampling_error and settled.effort > 0
     tight = settings.with_values({"sampling.tolerance": 3e-4})
@@ -29,9 +29,15 @@ def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds()
     assert true / 2 < settled.sampling_error < 2 * true
 
 
+def test_atoms_that_wander_far_need_no_finer_slices():
+    assert (
+        cl.Setup(cl.load_settings("clean", {"cell.memory": "1 us"}), effort=0).sampling_error < 3e-3
+    )
+
+
 def test_training_states_the_error_of_its_last_weights_and_repeats_a_run_that_misses():
-    settings = cl.load_settings("clean", MEMORY | SHORT)
-    coarse = cl.Setup(settings, effort=0).bench()
+    settings = cl.load_settings("clean", SHORT)
+    coarse = cl.Setup(settings, effort=-3).bench()
     result = cl.train(settings, bench=coarse)
     assert 0 < result.sampling_error <= 5e-3
     trial = Trial(weights_of(result), result.training_inputs.values[:12], np.ones((12, 2)))
@@ -46,7 +52,7 @@ def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):
     with pytest.raises(
         cl.SamplingError, match=r"sampling\.tolerance = 0\.005: .* error is"
     ) as refusal:
-        cl.Setup(cl.load_settings("clean", MEMORY))
+        cl.Setup(cl.load_settings("clean", HARDER))
     assert "Raise sampling.tolerance" in str(refusal.value)
 
 

@@ -88,7 +88,7 @@ def sampling_for(slabs: Sequence[Slab], reaches: Reaches, feed: Run) -> Sampling
     if slices * prod(grid.shape) > 2 * MAX_SAMPLES:
         raise too_large
     rows, columns = np.max([option.padding for option in options], axis=0).tolist()
-    return Sampling(grid, slices, (rows, columns))
+    return Sampling(grid, slices, (rows, columns), any(each.wide_wandering for each in options))
 
 
 class _Marker(Profile):

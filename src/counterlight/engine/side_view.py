@@ -58,7 +58,7 @@ def side_view(
             f"length, not a shape of {field.values.shape}, {planes} and {lengths.sum():g} m."
         )
     axis = axis or replace(field.grid[direction], fill=None)
-    across = Axis(1, axis.pitch, at)
+    across = Axis(1, axis.pitch, at, axis.fill)
     cut = Grid(across, axis) if direction == "x" else Grid(axis, across)
     field = Field(np.asarray(field.values), field.grid, field.wavelength)
     ends = np.cumsum(lengths)

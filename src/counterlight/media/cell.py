@@ -82,7 +82,9 @@ class ThinCell(Slab):
         area = wavelength * self.advance(Rays(), "x").b / slices
         walks = (area * each.nyquist / each.pitch for each in (grid.y, grid.x))
         rows, columns = (8 * ceil((2 * walk + refinement * _TAIL) / 8) for walk in walks)
-        return Sampling(grid, slices, (rows, columns))
+        pitch = refinement * min(grid.y.pitch, grid.x.pitch)
+        wide_wandering = self.transport is not None and bool(self.transport > pitch / 2)
+        return Sampling(grid, slices, (rows, columns), wide_wandering)
 
     def bind(self, sampling: Sampling, wavelength: float) -> Slices:
         return Slices(
@@ -97,6 +99,7 @@ class ThinCell(Slab):
             self._diffraction(sampling, wavelength, sampling.slices - 1),
             sampling.slices,
             _turned(sampling.grid),
+            sampling.wide_wandering,
         )
 
     def _difficulty(self, tolerance: float) -> float:

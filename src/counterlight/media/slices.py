@@ -35,6 +35,7 @@ class Slices(Crossing):
     bypass: planar.Filter | None
     count: int = eqx.field(static=True)
     turned: bool = eqx.field(static=True)
+    wide_wandering: bool = eqx.field(static=True)
 
     @property
     def planes(self) -> int:
@@ -53,11 +54,12 @@ class Slices(Crossing):
         def absorb(field: Values, other: Imprint | None) -> tuple[Values, Imprint]:
             against = 0.0 if other is None else other.saturation
             irradiance = resonant * planar.irradiance(field)
-            own = irradiance * self.per_irradiance
-            if self.wandering is not None:
-                own = namespace(self, own).maximum(self.wandering(own), 0)
+            local = irradiance * self.per_irradiance
+            own = self._wandered(local)
             if self.diffraction is not None:
-                own = self._depleted(own, against)
+                left = self._left(own, against)
+                # Atoms from afar bring the saturation of light that has faded at its own rate.
+                own = self._wandered(local * left) if self.wide_wandering else own * left
             transmission = self._transmission(own, against)
             lost = irradiance * (1 - squared_modulus(transmission))
             imprint = Imprint(own, self._transmission(against, own), lost)
@@ -72,16 +74,21 @@ class Slices(Crossing):
 
         return self._march(attenuate, values, state, reverse=True)[0]
 
-    def _depleted(self, entering: Values, opposed: Values) -> Values:
-        """The slice's mean saturation, from the mean of ln s along it.
+    def _wandered(self, saturation: Values) -> Values:
+        if self.wandering is None:
+            return saturation
+        return namespace(self, saturation).maximum(self.wandering(saturation), 0)
+
+    def _left(self, entering: Values, opposed: Values) -> Values:
+        """The slice's mean saturation over that `entering` it, from the mean of ln s along it.
 
         That mean lies half a slice down the slope that ln s has a third of the way in.
         """
-        own = entering
+        left: Values = 1.0
         for share in (1 / 3, 1 / 2):
-            loss = share * self.depth * self.line.absorption(own, opposed).real
-            own = entering / (1 + loss * (1 + loss / 2))
-        return own
+            loss = share * self.depth * self.line.absorption(entering * left, opposed).real
+            left = 1 / (1 + loss * (1 + loss / 2))
+        return left
 
     def _transmission(self, own: Values, opposed: Values) -> Values:
         exponent = -self.depth / 2 * self.line.absorption(own, opposed)

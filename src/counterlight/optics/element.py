@@ -183,11 +183,15 @@ class Reach(NamedTuple):
 
 
 class Sampling(NamedTuple):
-    """A slab's grid, its number of slices, and how many samples light can walk along y and x."""
+    """A slab's grid, its number of slices, and how many samples light can walk along y and x.
+
+    `wide_wandering` says that atoms carry their saturation across several samples.
+    """
 
     grid: Grid
     slices: int = 1
     padding: tuple[int, int] = (0, 0)
+    wide_wandering: bool = False
 
 
 class Crossing(eqx.Module):
