@@ -154,7 +154,10 @@ def _station(
             middle, radius = float(centre[direction == "x"]), abs(float(radius))
             edges.append((middle - radius, middle + radius))
             features.append(2 * radius or inf)
-    extents = (_shared([e for s in screens if (e := s.extent(direction))]) for screens in variants)
+    faded = run.accuracy.negligible / 10
+    extents = (
+        _shared([e for s in screens if (e := s.extent(direction, faded))]) for screens in variants
+    )
     inside = common(*limits, enclosing(extents) or EVERYWHERE)
     if inside is None or length(inside) == 0:
         raise SamplingError(

@@ -61,7 +61,7 @@ class KeptWindow(Profile):
         axis = self.grid[direction]
         return erfc((abs(position - axis.centre) - axis.width / 2) / (2 * axis.pitch)) / 2
 
-    def extent(self, direction: Direction) -> Interval:
+    def extent(self, direction: Direction, negligible: float) -> Interval:
         (low, high), tail = self.grid[direction].edges, 10 * self.grid[direction].pitch
         return low - tail, high + tail
 

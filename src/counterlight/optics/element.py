@@ -85,8 +85,8 @@ class Screen(Element):
         """The hard limits outside which nothing passes, if there are any."""
         return None
 
-    def extent(self, direction: Direction) -> Interval | None:
-        """The limits by which the transmission has faded smoothly to nothing, if it does."""
+    def extent(self, direction: Direction, negligible: float) -> Interval | None:
+        """The limits by which the transmission has faded to `negligible`, if it does."""
         return None
 
     def pixels(self, direction: Direction) -> Axis | None:

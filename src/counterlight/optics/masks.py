@@ -107,8 +107,9 @@ class SampledMask(ArrayMask):
 
     fixed: bool = eqx.field(static=True, default=False)
 
-    def extent(self, direction: Direction) -> Interval:
-        (low, high), tail = self.grid[direction].edges, 3.5 * SMOOTHING * self.grid[direction].pitch
+    def extent(self, direction: Direction, negligible: float) -> Interval:
+        axis = self.grid[direction]
+        (low, high), tail = axis.edges, sqrt(log(1 / negligible)) * SMOOTHING * axis.pitch
         return low - tail, high + tail
 
     def transmission(self, y: Values, x: Values, wavelength: float) -> Values:

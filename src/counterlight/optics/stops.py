@@ -113,5 +113,5 @@ class GaussianAperture(Profile):
     def profile(self, direction: Direction, position: Values) -> Values:
         return namespace(self, position).exp(-((position / self.radius) ** 2))
 
-    def extent(self, direction: Direction) -> Interval:
-        return _about(0.0, 11 * abs(self.radius))  # Where t is under 1e-13.
+    def extent(self, direction: Direction, negligible: float) -> Interval:
+        return _about(0.0, 2.1 * np.log(1 / negligible) ** 0.5 * abs(self.radius))
