@@ -71,8 +71,8 @@ class Plan:
                 f"not {tolerance} and {wavelength}."
             )
         self.grid, self.wavelength = grid, float(wavelength)
-        self.tolerance, self.refinement = tolerance, refinement
-        accuracy = Accuracy(self.wavelength, tolerance, refinement)
+        self.tolerance, self.refinement = float(tolerance), refinement
+        accuracy = Accuracy(self.wavelength, self.tolerance, refinement)
         accuracy = accuracy if effort is None else accuracy.at_effort(effort)
         self._ranges = Ranges(self._trains)
         self._planner = planner = Planner(list(map(_parts, self._trains)), grid, output, accuracy)
@@ -179,7 +179,7 @@ class Plan:
     def bind(self, train: Train, dtype: Any = np.complex64) -> BoundTrain:
         """Build the operators once, to send many fields through the same train."""
         layout, dtype = self.layout, np.result_type(dtype, np.complex64)
-        bound = layout.bind(self.parts(train), self.wavelength, dtype, many=True)
+        bound = layout.bind(self.parts(train), self.wavelength, dtype, self._is_planned(train))
         return replace(bound, limits=layout.limits)
 
     def tap(
@@ -199,6 +199,10 @@ class Plan:
     def parts(self, train: Train) -> Parts:
         """A train's simple elements, once it is known to lie in the planned range."""
         return _parts(_with_plain_scalars(self._ranges.checked(train)))
+
+    def _is_planned(self, train: Train) -> bool:
+        """Only then are plates cut down to a few terms, as that is not smooth in the values."""
+        return not is_traced(train) and bool(eqx.tree_equal(known_values(train), self._trains[0]))
 
     def _on_a_layout(self, work: Callable[[Layout], Result], train: Train, field: Field) -> Result:
         """Work on the plan's own layout, unless this field needs another or a far smaller one."""
@@ -261,7 +265,7 @@ class Plan:
             return self._taps[key]
         self._trains[0].require(name)
         with planning():
-            tap = Tap(layout, self.parts, *key)
+            tap = Tap(layout, self.parts, self._is_planned, *key)
         return self._taps.setdefault(key, tap) if layout is self._layout else tap
 
     def _expect(self, field: Field, grid: Grid, role: str) -> Scalar:

@@ -21,6 +21,7 @@ class Tap:
 
     Args:
         parts_of: Gives a train's parts, once it has checked them against the plan.
+        is_planned: Says whether a train has the very values that were planned.
         grid: The grid on that plane. By default, one that holds the light.
         intensity: Give the field at enough points in each of the grid's pixels to integrate |E|².
     """
@@ -29,12 +30,14 @@ class Tap:
         self,
         layout: Layout,
         parts_of: Callable[[Train], Parts],
+        is_planned: Callable[[Train], bool],
         name: str,
         grid: Grid | None,
         backward: bool,
         intensity: bool,
     ) -> None:
         self.layout, self.backward, self._parts_of = layout, backward, parts_of
+        self._is_planned = is_planned
         self.index = next(i for i, part in enumerate(layout.variants[0]) if part.name == name)
         self.place = sum(slab <= self.index for slab in layout.slabs)
         main = layout.links[self.place]
@@ -52,7 +55,7 @@ class Tap:
 
     def bind(self, train: Train, dtype: Any = np.complex64) -> BoundTap:
         """Build the branch's operators once, for many fields."""
-        return self._bound(train, dtype, self.layout.accuracy.wavelength, many=True)
+        return self._bound(train, dtype, self.layout.accuracy.wavelength, self._is_planned(train))
 
     def field(self, train: Train, passage: Passage, wavelength: Scalar = None) -> Field:
         """The field that one trip leaves on this plane."""

@@ -152,7 +152,7 @@ def _within_band(angles: Values, axis: Axis, spreading: Scalar, wavelength: Scal
     xp = namespace(angles, spreading, wavelength)
     fresnel = scipy.special.fresnel if xp is np else jax.scipy.special.fresnel
     edge = wavelength * axis.nyquist
-    zone = xp.maximum(xp.sqrt(wavelength * xp.abs(spreading) / 2), 1e-9 * edge)
+    zone = xp.sqrt(xp.maximum(wavelength * xp.abs(spreading) / 2, (1e-9 * edge) ** 2))
     factor = 0j
     for side in (-1, 1):
         zones = (side * edge - angles) / zone
@@ -160,5 +160,7 @@ def _within_band(angles: Values, axis: Axis, spreading: Scalar, wavelength: Scal
         turn = xp.where(spreading > 0, -1j, 1j)
         ringing = (cosine + turn * sine) / (1 + turn)
         factor = factor + side * xp.where(xp.abs(zones) < 1e5, ringing, xp.sign(zones) / 2)
-    # A field that the grid represents has no light at the band's edge for this to act on.
-    return factor if xp is np else jax.lax.stop_gradient(factor)
+    # In a Fourier plane the factor is a step, whose gradient would be nothing but rounding.
+    return (
+        factor if xp is np else xp.where(zone < 1e-3 * edge, jax.lax.stop_gradient(factor), factor)
+    )
