@@ -219,7 +219,7 @@ def test_a_gradient_is_the_product_of_the_two_fields_on_its_mask(kind):
 def test_gradients_do_not_depend_on_how_the_masks_are_contracted(monkeypatch):
     contracted = setup("diffractive")
     monkeypatch.setattr(fusion, "_SMALL_TENSOR", 0)
-    loose = cl.set_up(contracted.settings)
+    loose = cl.set_up(contracted.settings, effort=0)
     counts = [len(each.bench().train.links[1].steps) for each in (contracted, loose)]
     assert counts[0] < counts[1]
     assert max(map(error, measure(loose), measure(contracted))) < 1e-9

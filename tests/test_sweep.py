@@ -155,10 +155,10 @@ def test_a_damaged_point_is_not_reused(damage, tmp_path):
 
 
 def test_a_failed_point_is_recorded_and_the_rest_go_on(capsys, tmp_path, monkeypatch):
-    def unsampleable_when_bright(settings):
+    def unsampleable_when_bright(settings, **options):
         if settings.laser.drive > 1e-4:
             raise SamplingError("Too many points.")
-        return Setup(settings)
+        return Setup(settings, **options)
 
     monkeypatch.setattr(measuring, "set_up", unsampleable_when_bright)
     found = command(capsys, tmp_path, "--vary=laser.drive=1mW,20uW")
@@ -182,7 +182,9 @@ def test_a_run_that_diverges_does_not_report_an_accuracy(monkeypatch):
 
 def test_ten_times_the_points_hold_no_more_benches_or_arrays(monkeypatch):
     made = []
-    monkeypatch.setattr(measuring, "set_up", lambda settings: made.append(0) or Setup(settings))
+    monkeypatch.setattr(
+        measuring, "set_up", lambda s, **options: made.append(0) or Setup(s, **options)
+    )
 
     def held_at_the_end(drives, seeds):
         held = []

@@ -87,7 +87,7 @@ def test_other_code_a_fatal_point_and_a_lost_scheduler_are_explained(dask, monke
     dask.client.run_on_scheduler(
         lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0)
     )
-    dask.client.run(lambda: setattr(measuring, "set_up", lambda settings: os._exit(1)))
+    dask.client.run(lambda: setattr(measuring, "set_up", lambda *_, **__: os._exit(1)))
     assert "died" in sweep("paper", {}, overrides=SMALL, scheduler=dask.address).error.item()
 
     def lose_the_scheduler(client, points, batch):
