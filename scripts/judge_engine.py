@@ -39,7 +39,8 @@ def main(*, count: int = 1000, first: int = 0, workers: int = os.cpu_count() or 
     faults = Counter(fault for each in verdicts for fault in each.faults)
     visible = errors > 0.1
     print(
-        f"Seeds {first} to {seeds.stop - 1}: {len(verdicts)} judged, and {refused} refused.",
+        f"Seeds {first} to {seeds.stop - 1}: {len(verdicts)} judged, of which {refused} were "
+        f"refused. Brute force could not settle {seeds.stop - first - len(verdicts)}.",
         f"Error over tolerance: median {np.median(errors):.1g}, 99th percentile "
         f"{np.quantile(errors, 0.99):.2g}, largest {errors.max():.2g}.",
         f"Stated over true error, for the {visible.sum()} past a tenth of the tolerance: "

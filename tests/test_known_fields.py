@@ -122,7 +122,10 @@ def test_the_estimate_covers_a_probe_and_rounding():
     beam = Field(gaussian(grid, axis, axis, 1e-4), grid, WAVELENGTH)
     plan = Plan(train, grid, WAVELENGTH, output=grid, tolerance=1e-2)
     probe = Field(random_complex(grid.shape), grid, WAVELENGTH)
-    assert plan.error(train, beam) < plan.error(train, beam, probe) < 2e-2
+    fine = Plan(train, grid, WAVELENGTH, output=grid, tolerance=1e-3)
+    true = error(*(each.backward(train, probe, beam).values for each in (plan, fine)))
+    assert plan.error(train, beam) < true < 2e-2
+    assert true / 2 < plan.error(train, beam, probe) < 2 * true
     linear = Train([FreeSpace(0.1)])
     plan = Plan(linear, grid, WAVELENGTH, output=grid, tolerance=1e-10)
     assert plan.error(linear, beam) < 1e-10

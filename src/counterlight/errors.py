@@ -14,11 +14,14 @@ class SamplingError(CounterlightError):
 
 
 class TooLargeError(SamplingError):
-    """A plane would need too many points, for all the light that a plan must allow for."""
+    """A plane would need too many points, for all the light that a plan must allow for.
 
-    def __init__(self, cause: str, fix: str = "") -> None:
+    `reached` is the least error that was measured on smaller planes, or 0 if none was.
+    """
+
+    def __init__(self, cause: str, fix: str = "", reached: float = 0.0) -> None:
         super().__init__(f"{cause} {fix}".strip())
-        self.cause, self.fix = cause, fix
+        self.cause, self.fix, self.reached = cause, fix, reached
 
 
 class TooSteepError(SamplingError):

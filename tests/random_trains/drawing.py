@@ -92,6 +92,7 @@ def draw(seed):
     tolerance = rng.choice([1e-2, 1e-3, 1e-3, 1e-3, 3e-4])
     if any("saturation" in element for element in elements):
         tolerance = max(tolerance, 3e-3)  # Media converge slowly, in brute force above all.
+    exact = any(element["kind"] == "exact gap" for element in elements)
     return Case(wavelength, tolerance, source, values, elements, output, exact)
 
 

@@ -58,7 +58,3 @@ def straightened(theory: Values, measured: Values) -> Values:
     signal, reading = theory - theory.mean(frames), measured - measured.mean(frames)
     slope = (signal * reading).sum(frames) / (signal**2).sum(frames)
     return theory.mean(frames) + reading / np.where(slope == 0, 1, slope)
-
-
-def relative_error(values: Values, reference: Values) -> float:
-    return float(np.linalg.norm(values - reference) / max(float(np.linalg.norm(reference)), 1e-30))

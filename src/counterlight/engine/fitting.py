@@ -3,29 +3,27 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from math import inf
+from math import inf, log2
 
 import numpy as np
 
 from counterlight.engine.layout import Layout
 from counterlight.engine.run import Accuracy, Parts
 from counterlight.errors import SamplingError, TooLargeError
-from counterlight.optics.arrays import Values
-from counterlight.optics.grid import Grid
+from counterlight.optics.arrays import Values, relative_error
+from counterlight.optics.grid import MAX_SAMPLES, Grid
 
 _EFFORTS = range(-4, 8)
 _FRINGES = 16, 64, 256, 1024
-_SAFETY = 0.7
-"""A relaxed layout keeps about a quarter of the error, so the estimate must clear it by as much."""
+_LOOSER = 1e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 0.1
+_QUICK = 2**17
+"""A layout with fewer points than this on a plane is always worth a try."""
+
+_SEEN_IN_MEDIA = 0.6
+"""A relaxed medium keeps a quarter to a half of the error, so the change shows only the rest."""
 
 _FEWEST_OUTPUTS = 256
 """Edge waves can come to a focus on a few points, and be missed by every layout that is tried."""
-
-
-def relative_error(found: Values, reference: Values) -> float:
-    """The RMS of the difference, over the RMS of `reference`."""
-    found, reference = np.asarray(found), np.asarray(reference)
-    return float(np.linalg.norm(found - reference) / (np.linalg.norm(reference) or 1))
 
 
 def sampling_error(
@@ -47,7 +45,9 @@ def sampling_error(
         both_ways(layout, field.dtype),
         both_ways(layout.relaxed(), np.dtype(complex)),
     )
-    return max(map(relative_error, found, reference))
+    change = float(max(map(relative_error, found, reference)))
+    guessed = layout.nonlinear or layout.accuracy.most_fringes < inf
+    return change / _SEEN_IN_MEDIA if guessed else change
 
 
 def fitted_layout(
@@ -59,50 +59,67 @@ def fitted_layout(
     bright the light is, so ever finer grids are tried on the field itself. And where following
     every edge wave would take too many points, the edges may be too faintly lit for that to matter.
     """
-
     errors: list[float] = []
 
     def first_good_enough(trials: Iterable[Accuracy]) -> Layout | None:
+        first = len(errors)
         for trial in trials:
             layout = lay_out(trial)
             if trial.most_fringes < inf and np.prod(layout.output.shape) < _FEWEST_OUTPUTS:
                 return None
             errors.append(sampling_error(layout, layout.variants[0], accuracy.wavelength, field))
-            if errors[-1] <= _SAFETY * accuracy.tolerance:
+            if errors[-1] <= accuracy.tolerance:
                 return layout
+            if _is_out_of_reach(errors[first:], layout.largest, accuracy.tolerance):
+                break
         return None
 
-    refusal = TooLargeError("No grid for the media brings this field within the tolerance.")
+    cause = "No grid for the media brings this field within the tolerance."
     if not nonlinear:
         try:
             return lay_out(accuracy)
         except TooLargeError as too_large:
-            refusal = too_large
+            if too_large.fix:
+                raise
+            cause = too_large.cause
     efforts = [accuracy.at_effort(n) for n in (_EFFORTS if nonlinear else range(0, 8, 2))]
     for trials in (efforts, [replace(accuracy, most_fringes=most) for most in _FRINGES]):
         try:
             if found := first_good_enough(trials):
                 return found
         except TooLargeError as too_large:
-            refusal = too_large if nonlinear and not errors else refusal
+            cause = too_large.cause if nonlinear and not errors else cause
         if nonlinear and errors:
             break
-    if errors and min(errors) < 0.03:
-        raise TooLargeError(refusal.cause, f"Loosen the tolerance to {3 * min(errors):.1g}.")
-    raise refusal
+    raise TooLargeError(cause, reached=min(errors, default=0.0))
 
 
-def working_fix(lay_out: Callable[..., Layout], accuracy: Accuracy, output: Grid | None) -> str:
-    """What to change in a plan that is too large. Each change is tried before it is offered."""
+def _is_out_of_reach(errors: list[float], points: int, tolerance: float) -> bool:
+    """Whether the error falls too slowly to meet the tolerance on any grid that can be had."""
+    if len(errors) < 4 or points < _QUICK:
+        return False
+    fall = (min(errors[:-3]) / min(errors[-3:])) ** (1 / 3)  # In a step, which doubles the points.
+    return errors[-1] / fall ** log2(MAX_SAMPLES / 4 / points) > tolerance
+
+
+def working_fix(
+    lay_out: Callable[..., Layout], accuracy: Accuracy, output: Grid | None, reached: float
+) -> str:
+    """What to change in a plan that is too large. Each change is tried before it is offered.
+
+    `reached` is the least error that was measured on the way, or 0 if none was.
+    """
     trials: list[tuple[str, Accuracy, Grid | None]] = []
     if output is not None and None in (output.y.fill, output.x.fill):
         pixels = Grid(*(replace(axis, fill=axis.fill or 1.0) for axis in (output.y, output.x)))
         trials.append(
             ("Give the output's grid a fill of 1, to read pixel means.", accuracy, pixels)
         )
-    for tolerance in (each for each in (1e-4, 1e-3, 5e-3, 2e-2, 0.1) if each > accuracy.tolerance):
+    for tolerance in (each for each in _LOOSER if each > max(accuracy.tolerance, reached)):
         looser = replace(accuracy, tolerance=tolerance)
         trials.append((f"Loosen the tolerance to {tolerance:g}.", looser, output))
+    if reached:  # A tolerance that has been met once is the quicker to try.
+        trials.sort(key=lambda trial: trial[2] is not output)
     for fix, *changed in trials:
         with suppress(SamplingError):
             lay_out(*changed)

@@ -13,7 +13,6 @@ from counterlight.errors import TooLargeError
 from counterlight.optics.arrays import Scalar, Values, contract, is_traced, namespace
 from counterlight.optics.element import Modulator
 from counterlight.optics.grid import MAX_SAMPLES, Direction
-from counterlight.optics.masks import ArrayMask
 from counterlight.optics.unknowns import known_part
 
 _SMALL_TENSOR = 4_000_000
@@ -65,7 +64,7 @@ def _plates(rows: Joint, columns: Joint, wavelength: Scalar, tolerance: float) -
     for plate in plates:
         mask = mask * plate.transmission(y, x, wavelength)
     # A traced formula that turns NaN shows as NaN in the result, and needs no watching.
-    tabulated = any(isinstance(plate, ArrayMask) for plate in plates)
+    tabulated = any(plate.tabulated for plate in plates)
     if tabulated or not is_traced(mask):
         mask, unknown = known_part(mask)
     if unknown is not None:

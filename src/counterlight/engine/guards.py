@@ -8,7 +8,7 @@ from counterlight.engine.bound import BoundTrain, Passage
 from counterlight.engine.layout import Layout
 from counterlight.engine.run import Parts
 from counterlight.errors import OutgrownError
-from counterlight.optics.arrays import is_traced, refuse_if
+from counterlight.optics.arrays import Values, is_traced, refuse_if, relative_error
 from counterlight.optics.field import Field
 from counterlight.optics.masks import SampledMask
 
@@ -45,6 +45,22 @@ def refuse_too_bright(
             )
             passage = Passage(entering[0], passage.states, entering[1])
     return passage
+
+
+def refuse_unsettled(passage: Passage, coarser: Values, tolerance: float) -> Passage:
+    """Return `passage`, unless `coarser` grids in its media gave too different an output.
+
+    No rule says how finely a medium must sample the fringes of a hard edge. This change is once
+    or twice the true error.
+    """
+    entering, leaving = refuse_if(
+        relative_error(coarser, passage.leaving) > 1.5 * tolerance,
+        (passage.entering, passage.leaving),
+        "The fringes of hard edges are too fine for the grid of a medium. Make the plan with this "
+        "`field`.",
+        OutgrownError,
+    )
+    return Passage(entering, passage.states, leaving)
 
 
 def refuse_gain(layout: Layout, parts: Parts, entering: Field, leaving: Field) -> Field:

@@ -45,6 +45,7 @@ class Layout:
         parts = variants[0]
         self.guarded = any(isinstance(p, Lattice) and p.tolerance is not None for p in parts)
         self.slabs = [index for index, part in enumerate(parts) if isinstance(part, Slab)]
+        self.nonlinear = any(self.slab(parts, n).nonlinear for n in range(len(self.slabs)))
         self.labels = ["the source", *(parts[i].label for i in self.slabs), "the output"]
         self.samplings: list[Sampling] = []
         for place in range(len(self.slabs)):
@@ -62,22 +63,29 @@ class Layout:
         slabs = (each.slices * prod(each.grid.shape) for each in self.samplings)
         return max(*(link.largest for link in self.links), *slabs, 0)
 
+    @property
+    def has_edges_before_a_medium(self) -> bool:
+        """Whether hard edges diffract the light that enters a nonlinear slab."""
+        parts = self.variants[0]
+        media = [place for place in range(len(self.slabs)) if self.slab(parts, place).nonlinear]
+        feeds = self.links[: max(media, default=-1) + 1]
+        return any(stop.hard for link in feeds for route in link.routes.values() for stop in route)
+
     def relaxed(self) -> "Layout":
         """The same train and output, with every assumption relaxed, to estimate the error."""
         accuracy = replace(self.accuracy, refinement=2 * self.accuracy.refinement)
-        limits, reading = self.limits and self.limits.relaxed(), self.links[-1].run.reading
-        return Layout(
-            self.variants, self.grid, self.output, accuracy, limits, self.two_way, reading
-        )
+        return self._redone(accuracy, self.limits and self.limits.relaxed(), self.two_way)
+
+    def coarsened(self) -> "Layout":
+        """With media on grids that leave about twice the error, and cost about half as much."""
+        accuracy = replace(self.accuracy, media=2 * self.accuracy.media)
+        return self._redone(accuracy, self.limits, self.two_way)
 
     def returning(self) -> "Layout":
         """A layout for the same forward light that is right for any probe from the output."""
         if self.limits is None:
             return self
-        reading = self.links[-1].run.reading
-        other = Layout(
-            self.variants, self.grid, self.output, self.accuracy, self.limits, True, reading
-        )
+        other = self._redone(self.accuracy, self.limits, two_way=True)
         other.links[0] = Link(replace(other.links[0].run, light=None))
         return other
 
@@ -131,6 +139,10 @@ class Layout:
                 rows += [{"plane": name, "y": g.y.size, "x": g.x.size} for name, g in ends]
         return rows
 
+    def _redone(self, accuracy: Accuracy, limits: Limits | None, two_way: bool) -> "Layout":
+        reading = self.links[-1].run.reading
+        return Layout(self.variants, self.grid, self.output, accuracy, limits, two_way, reading)
+
     def _run(self, place: int, end: Grid | None, reading: Reading = "points") -> Run:
         start = self.samplings[place - 1].grid if place else self.grid
         light = self.limits.regions(self.accuracy.wavelength) if self.limits and not place else None
@@ -147,6 +159,10 @@ class Layout:
     def _sample(self, place: int, output: Grid | None) -> Sampling:
         slabs = [self.slab(variant, place) for variant in self.variants]
         feed, nonlinear = self._run(place, None), slabs[0].nonlinear
+        flat = feed.start.y.fill and feed.start.x.fill and all(p.passive for p in feed.parts)
+        if flat and all(slab.pointwise for slab in slabs):  # Flat pixels stay flat.
+            self._steepest_rays.append(None)
+            return Sampling(feed.start)
         if nonlinear and output is not None and not self.two_way:
             rest = [joined(parts[self.slabs[place] :]) for parts in self.variants]
             reaches = passing_on(slabs, feed, replace(feed, variants=rest, end=output))

@@ -1,6 +1,7 @@
 """A planned linear run between two grids."""
 
 from dataclasses import replace
+from functools import cached_property
 from math import hypot, prod
 
 import jax
@@ -9,11 +10,13 @@ import numpy as np
 from counterlight.engine.chains import AxisChains
 from counterlight.engine.compaction import compacted
 from counterlight.engine.fusion import alone, fuse
+from counterlight.engine.imaging import Imaging
+from counterlight.engine.light import Light
 from counterlight.engine.operators import LinearMap, Operator
 from counterlight.engine.phase_space import length
 from counterlight.engine.rays_check import coarsest_pitch, refuse_steep_light
 from counterlight.engine.route import Route, Router
-from counterlight.engine.run import Parts, Run
+from counterlight.engine.run import Parts, Run, planning
 from counterlight.engine.shortcuts import Convolution, ExactShortcut, Shortcut
 from counterlight.engine.survey import Survey
 from counterlight.engine.waypoint import Waypoint
@@ -29,12 +32,14 @@ from counterlight.optics.quadrature import pixel_points
 class Link:
     """The routes along both axes of a run. Build one with `plan_link`.
 
+    With `apart`, hard edges stay on their own planes even where they are imaged to others.
+
     Attributes:
         largest: The most points on any plane that is held in two dimensions.
         coarse_end: Why the last grid cannot launch light backwards, if it cannot.
     """
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, apart: bool = False) -> None:
         assert run.end is not None
         self.run, self.start, self.end, self.labels = run, run.start, run.end, run.labels
         self.routes: dict[Direction, Route] = {}
@@ -42,6 +47,11 @@ class Link:
         self.truncations: dict[int, Truncation] = {}
         self.coarse_end, self.largest = "", max(prod(run.start.shape), prod(run.end.shape))
         self.exact = ExactShortcut.find(run)
+        self._imaging = None if apart else Imaging.find(run)
+        if self._imaging:
+            for direction in DIRECTIONS:
+                refuse_steep_light(Light(run), direction)
+            run = self._imaging.gathered
         if self.exact or (run.end == run.start and run.reading != "irradiance" and _is_empty(run)):
             return
         survey = Survey(run)
@@ -55,7 +65,7 @@ class Link:
                     f"The grid at {run.labels[1]} is too coarse to launch light backwards. Use a "
                     f"pitch of at most {pitch * 1e6:.3g} µm along {direction}, or give it a fill."
                 )
-        self._refuse_large_plates()
+        self._refuse_large_plates(run.parts)
 
     @property
     def areas(self) -> np.ndarray:
@@ -68,6 +78,10 @@ class Link:
 
     def bind(self, parts: Parts, wavelength: Scalar, many: bool = False) -> LinearMap:
         """The operators for the parts' values. For `many` fields, more is multiplied out."""
+        if self._imaging:
+            if not self._imaging.holds_for(parts):
+                return self._apart.bind(parts, wavelength, many)
+            parts = self._imaging.gather(parts)
         parts = tuple(self._prepared(index, part, wavelength) for index, part in enumerate(parts))
 
         def chains(direction: Direction) -> AxisChains:
@@ -90,9 +104,23 @@ class Link:
             steps += fuse(chains("y"), chains("x"), wavelength, self.run.accuracy)
         if many:
             steps = list(compacted(tuple(steps), self.run.accuracy.negligible))
+        steps = (self._imaging.first_steps if self._imaging else []) + steps
         amplitude = prod(part.amplitude() for part in parts)
         ratio = (self.start.sample_area / self.areas) ** 0.5
         return LinearMap(tuple(steps), amplitude * ratio, amplitude / ratio)
+
+    @cached_property
+    def _apart(self) -> "Link":
+        """For a relay whose lengths are traced, or have changed, and so may be out of focus."""
+        try:
+            with planning():
+                return Link(self.run, apart=True)
+        except TooLargeError as refusal:
+            raise TooLargeError(
+                f"Hard edges are imaged on to others by optics that may move. {refusal.cause}",
+                "Keep the lenses and gaps between them as the plain numbers that were planned "
+                "(equinox.filter_jit does), or put a stop in their Fourier plane.",
+            ) from None
 
     def _prepared(self, index: int, part: Element, wavelength: Scalar) -> Element:
         """A part as this plan uses it. A plate's arrays are free, so its slope is checked here."""
@@ -116,7 +144,7 @@ class Link:
             )
         return part
 
-    def _refuse_large_plates(self) -> None:
+    def _refuse_large_plates(self, parts: Parts) -> None:
         sizes = [
             {
                 i: w.smooth_count or w.size
@@ -126,7 +154,7 @@ class Link:
             }
             for route in self.routes.values()
         ]
-        for index, part in enumerate(self.run.parts):
+        for index, part in enumerate(parts):
             if isinstance(part, Plate):
                 shape = [each.get(index, n) for each, n in zip(sizes, self.end.shape, strict=True)]
                 self.largest = max(self.largest, prod(shape))

@@ -64,6 +64,15 @@ class AxisMatrix(Operator):
         return resized(shape, self.direction, self.matrix.shape[transposed])
 
 
+class Flip(Operator):
+    """Reverses one axis."""
+
+    direction: Direction = eqx.field(static=True)
+
+    def apply(self, values: Values, transposed: bool) -> Values:
+        return values[..., ::-1, :] if self.direction == "y" else values[..., ::-1]
+
+
 class Pointwise(Operator):
     """A transmission at every point. Light may not fall where it is `unknown`."""
 

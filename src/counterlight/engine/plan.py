@@ -13,12 +13,17 @@ import numpy as np
 
 from counterlight.engine.bound import BoundTrain, Passage
 from counterlight.engine.fitting import sampling_error
-from counterlight.engine.guards import brightness_limits, refuse_gain, refuse_too_bright
+from counterlight.engine.guards import (
+    brightness_limits,
+    refuse_gain,
+    refuse_too_bright,
+    refuse_unsettled,
+)
 from counterlight.engine.layout import Layout
 from counterlight.engine.link import Link
-from counterlight.engine.planner import Planner, is_wasteful, planning
+from counterlight.engine.planner import Planner, is_wasteful
 from counterlight.engine.ranges import SLACK, Ranges
-from counterlight.engine.run import Accuracy, Parts
+from counterlight.engine.run import Accuracy, Parts, planning
 from counterlight.engine.taps import Tap
 from counterlight.errors import OutgrownError, SamplingError, TooLargeError, TooSteepError
 from counterlight.optics.angular_spectrum import Transfer
@@ -115,7 +120,7 @@ class Plan:
 
         def send(layout: Layout) -> Field:
             parts = self.parts(train)
-            passage = self._pump(layout, layout.bind(parts, wavelength, field.values.dtype), field)
+            passage = self._pump(layout, parts, wavelength, field)[1]
             if at:
                 return self._tap(layout, at, grid, False, False).field(train, passage, wavelength)
             leaving = Field(passage.leaving, layout.output, field.wavelength)
@@ -137,22 +142,32 @@ class Plan:
         """
         if pump is not None:
             self._expect(pump, self.grid, "pump")
-        pump = pump if self._planner.nonlinear else None
-        try:
-            layout = self._returning(train, pump)
+
+        def send(layout: Layout, pump: Field | None = None) -> Field:
+            # A probe need not keep to what is known of the forward light.
+            with planning():
+                layout = self._for_any_probe if layout is self._layout else layout.returning()
             if layout.links[-1].coarse_end and self._planner.output is not None:
                 raise SamplingError(layout.links[-1].coarse_end)
-            wavelength = self._expect(probe, layout.output, "probe")
-            bound = layout.bind(self.parts(train), wavelength, probe.values.dtype)
-            passage = bound.backward(probe.values, pump and self._pump(layout, bound, pump))
+            parts, wavelength = self.parts(train), self._expect(probe, layout.output, "probe")
+            if pump is None:
+                bound, pumped = layout.bind(parts, wavelength, probe.values.dtype), None
+            else:
+                bound, pumped = self._pump(layout, parts, wavelength, pump, probe.values.dtype)
+            passage = bound.backward(probe.values, pumped)
+            if at:
+                return self._tap(layout, at, grid, True, False).field(train, passage, wavelength)
+            return Field(passage.leaving, self.grid, probe.wavelength)
+
+        if pump is not None and self._planner.nonlinear:
+            return self._on_a_layout(lambda layout: send(layout, pump), train, pump)
+        try:
+            return send(self.layout)
         except (TooLargeError, TooSteepError, OutgrownError):
             if at or self._planner.nonlinear:
                 raise
-            # No one layout serves every probe, so this one is sent through the train turned round.
-            return self._turned_round(probe).forward(_reversed(train), probe)
-        if at:
-            return self._tap(layout, at, grid, True, False).field(train, passage, wavelength)
-        return Field(passage.leaving, self.grid, probe.wavelength)
+        # No one layout serves every probe, so this one is sent through the train turned round.
+        return self._turned_round(probe).forward(_reversed(train), probe)
 
     def error(self, train: Train, field: Field, probe: Field | None = None) -> float:
         """An estimate of the error of `forward`, as a share of the output's RMS.
@@ -167,6 +182,8 @@ class Plan:
         wavelength = self._expect(field, self.grid, "field")
 
         def estimate(layout: Layout) -> float:
+            if layout.nonlinear:  # So that it is the layout on which `forward` would end.
+                self._pump(layout, self.parts(train), wavelength, field)
             if probe is not None:
                 layout = layout.returning()
                 self._expect(probe, layout.output, "probe")
@@ -228,13 +245,6 @@ class Plan:
             self._latest = jax.tree.map(copy, sent), planner.for_field(sent[1])
         return self._latest[1]
 
-    def _returning(self, train: Train, pump: Field | None) -> Layout:
-        """A layout for any probe, which need not keep to what is known of the forward light."""
-        with planning():
-            if self._layout is None and pump is not None and not is_traced(known_values(pump)):
-                return self._layout_of(train, pump).returning()
-            return self._for_any_probe
-
     @cached_property
     def _for_any_probe(self) -> Layout:
         return self.layout.returning()
@@ -246,16 +256,33 @@ class Plan:
             first, probe.grid, self.wavelength, output=self.grid, covering=others, **options
         )
 
-    def _pump(self, layout: Layout, bound: BoundTrain, field: Field) -> Passage:
-        """Send a field forwards, checking that it keeps to all that the plan assumed of it."""
+    def _pump(
+        self, layout: Layout, parts: Parts, wavelength: Scalar, field: Field, dtype: Any = None
+    ) -> tuple[BoundTrain, Passage]:
+        """Bind the train and send a field forwards, checking all that the plan assumed of it."""
+        dtype = dtype or field.values.dtype
+        bound, own = layout.bind(parts, wavelength, dtype), self._layout
         # XLA would take far longer than NumPy to fold a fixed field into a program's first step.
         fixed = is_traced(bound) and not is_traced(field.values)
         values = np.asarray(field.values) if fixed else field.values
-        own = self._layout
         if own is None or layout.limits is not own.limits:  # It was made for this very field.
-            return bound.forward(values)
+            return bound, bound.forward(values)
         passage = replace(bound, limits=own.limits).forward(values)
-        return refuse_too_bright(layout, bound, passage, self._brightest)
+        passage = refuse_too_bright(layout, bound, passage, self._brightest)
+        if self._coarser is not None:
+            leaving = self._coarser.bind(parts, wavelength, dtype).forward(values).leaving
+            passage = refuse_unsettled(passage, leaving, self.tolerance)
+        return bound, passage
+
+    @cached_property
+    def _coarser(self) -> Layout | None:
+        """A layout to check the plan's own against, if that rests on rules that may not hold."""
+        own = self.layout
+        by_rules = own.limits is None and own.accuracy.window_fringes == np.inf
+        if not (by_rules and self._planner.output and own.has_edges_before_a_medium):
+            return None
+        with planning():
+            return own.coarsened()
 
     def _tap(
         self, layout: Layout, name: str, grid: Grid | None, backward: bool, intensity: bool

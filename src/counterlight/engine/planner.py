@@ -1,18 +1,17 @@
 """Chooses which layout serves a train: one for any field, or one for the field in hand."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 
-import jax
 import numpy as np
 
 from counterlight.engine.fitting import fitted_layout, working_fix
 from counterlight.engine.layout import Layout, on_own_grids
 from counterlight.engine.limits import Limits
-from counterlight.engine.run import Accuracy, Parts
+from counterlight.engine.run import Accuracy, Parts, planning
 from counterlight.errors import TooLargeError, TooSteepError
 from counterlight.optics.element import Slab
 from counterlight.optics.field import Field
@@ -21,13 +20,6 @@ from counterlight.optics.masks import SampledMask
 
 _LARGE_PLANE = 2**21
 """Past so many points on a plane, planning anew for a known field is quicker than using them."""
-
-
-@contextmanager
-def planning() -> Iterator[None]:
-    """A plate that is written in JAX is then evaluated at once, and in double precision."""
-    with jax.ensure_compile_time_eval(), jax.enable_x64():
-        yield
 
 
 def is_wasteful(layout: Layout) -> bool:
@@ -59,22 +51,24 @@ class Planner:
         except (TooLargeError, TooSteepError) as refusal:
             if layout := self._on_own_grids():
                 return layout
-            raise self._with_fix(refusal, None) from None
+            raise self._with_fix(refusal, self._lay_out) from None
         return (is_wasteful(layout) and self._on_own_grids()) or layout
 
     def for_field(self, field: Field) -> Layout:
         """A layout for the light within a field's extent, band and brightness."""
-        limits = Limits.of(field, self.accuracy.tolerance)
-        try:
+
+        def fitted(accuracy: Accuracy, output: Grid | None) -> Layout:
+            lay_out = partial(
+                self._lay_out, output=output, limits=Limits.of(field, accuracy.tolerance)
+            )
             with planning():
-                return fitted_layout(
-                    lambda accuracy: self._lay_out(accuracy, self.output, limits),
-                    self.accuracy,
-                    np.asarray(field.values, complex),
-                    self.nonlinear,
-                )
+                values = np.asarray(field.values, complex)
+                return fitted_layout(lay_out, accuracy, values, self.nonlinear)
+
+        try:
+            return fitted(self.accuracy, self.output)
         except TooLargeError as refusal:
-            raise self._with_fix(refusal, limits) from None
+            raise self._with_fix(refusal, fitted) from None
 
     def for_fields_like(self, field: Field) -> Layout:
         """As `for_field`, but with masks on their own grids where that is far smaller."""
@@ -115,8 +109,8 @@ class Planner:
             return replace(self, variants=variants)._lay_out(self.accuracy, self.output, limits)
         return None
 
-    def _with_fix(self, refusal: Exception, limits: Limits | None) -> Exception:
+    def _with_fix(self, refusal: Exception, lay_out: Callable[..., Layout]) -> Exception:
         if not isinstance(refusal, TooLargeError) or refusal.fix:
             return refusal
-        fix = working_fix(partial(self._lay_out, limits=limits), self.accuracy, self.output)
+        fix = working_fix(lay_out, self.accuracy, self.output, refusal.reached)
         return TooLargeError(refusal.cause, fix)

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from math import inf
 
+from counterlight.engine.light import Light
 from counterlight.engine.route import Route
 from counterlight.engine.survey import Survey
 from counterlight.errors import TooSteepError
@@ -18,7 +19,7 @@ _GRID_SLACK = 1.25
 later grid may be this much too coarse for the worst case."""
 
 
-def refuse_steep_light(survey: Survey, direction: Direction) -> None:
+def refuse_steep_light(survey: Light, direction: Direction) -> None:
     """Refuse light that crosses a paraxial gap too steeply on its way to the end."""
     ahead, behind = (survey.arriving(direction, 1, back, rays_only=True) for back in (False, True))
     for place, (here, there) in enumerate(pairwise(survey.stations[direction])):

@@ -1,9 +1,12 @@
 """A linear run of elements between two grids, and what is asked of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Literal
+
+import jax
 
 from counterlight.engine.phase_space import Region
 from counterlight.optics.element import Element, Gap, trace
@@ -19,6 +22,13 @@ Reading = Literal["points", "band", "irradiance"]
 dropped, so that the samples can carry light onwards. With a fill, both are each pixel's mean
 field, and `irradiance` is the field at enough points in each pixel to integrate |E|².
 """
+
+
+@contextmanager
+def planning() -> Iterator[None]:
+    """A plate that is written in JAX is then evaluated at once, and in double precision."""
+    with jax.ensure_compile_time_eval(), jax.enable_x64():
+        yield
 
 
 @dataclass(frozen=True)

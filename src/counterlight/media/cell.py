@@ -50,6 +50,10 @@ class ThinCell(Slab):
     def most_gain(self) -> Scalar:
         return namespace(self.optical_depth).where(self.optical_depth >= 0, 1.0, np.inf)
 
+    @property
+    def pointwise(self) -> bool:
+        return self.transport is None and self.advance(Rays(), "x").b == 0
+
     def fringes(self, tolerance: float) -> float:
         # Faint fringes do not saturate, so the cell itself dims what a window would cut off.
         surviving = np.exp(-self.optical_depth / 2 * np.real(self.line.absorption(0.0, 0.0)))

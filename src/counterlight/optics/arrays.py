@@ -90,6 +90,15 @@ def squared_modulus(values: Values) -> Values:
     return values.real**2 + values.imag**2
 
 
+def relative_error(found: Values, reference: Values) -> Scalar:
+    """The RMS of the difference over the RMS of `reference`. It has no gradient."""
+    xp = namespace(found, reference)
+    if xp is not np:
+        found, reference = jax.lax.stop_gradient((found, reference))
+    size = xp.linalg.norm(reference)
+    return xp.linalg.norm(found - reference) / xp.where(size > 0, size, 1)
+
+
 def erfc(values: Values) -> Values:
     return (scipy.special if namespace(values) is np else jax.scipy.special).erfc(values)
 

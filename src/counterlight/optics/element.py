@@ -130,6 +130,11 @@ class Plate(Screen):
     the transmission is unknown, and light that falls there is refused.
     """
 
+    @property
+    def tabulated(self) -> bool:
+        """Whether it is given by an array of values, and not by a formula."""
+        return False
+
     @abstractmethod
     def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
         """The amplitude transmission at a column of `y` and a row of `x`."""
@@ -226,6 +231,11 @@ class Slab(Gap):
 
     def most_gain(self) -> Scalar:
         return np.inf
+
+    @property
+    def pointwise(self) -> bool:
+        """Whether what leaves each point depends only on the field at that point."""
+        return False
 
     def inset(self, sampling: Sampling) -> tuple[Element, ...]:
         """What lies between either face and the nearest slice."""

@@ -85,6 +85,10 @@ class ArrayMask(Plate):
         return namespace(self.values).nanmax(abs(self.values))
 
     @property
+    def tabulated(self) -> bool:
+        return True
+
+    @property
     def label(self) -> str:
         return "Mask"
 

@@ -8,10 +8,11 @@ import xarray as xr
 
 from counterlight.bench.frames import Frames
 from counterlight.bench.medium import peak_depth
-from counterlight.bench.products import quiet_readings, relative_error
+from counterlight.bench.products import quiet_readings
 from counterlight.bench.setup import Setup
 from counterlight.errors import SettingsError
 from counterlight.learning.run import resolved
+from counterlight.optics.arrays import relative_error
 from counterlight.studies.ready.request import DEPTH, TEMPERATURE, WIDTH, Request
 from counterlight.studies.ready.running import Work
 

@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from counterlight.bench.bench import Bench
-from counterlight.bench.products import random_products, relative_error
+from counterlight.bench.products import random_products
 from counterlight.learning.run import stream
+from counterlight.optics.arrays import relative_error
 from counterlight.settings.model import Settings
 from counterlight.studies.ready.request import POWER
 from counterlight.studies.ready.running import Work

@@ -13,10 +13,10 @@ from counterlight.bench.apparatus import precision_of
 from counterlight.bench.bench import Bench, Protocol
 from counterlight.bench.cameras import cameras
 from counterlight.bench.frames import Frames
-from counterlight.bench.products import quiet_readings, relative_error
+from counterlight.bench.products import quiet_readings
 from counterlight.bench.setup import Setup
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values
+from counterlight.optics.arrays import Values, relative_error
 from counterlight.settings.model import Settings
 from counterlight.zernike import NAMES
 
