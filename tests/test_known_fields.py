@@ -122,7 +122,7 @@ def test_the_estimate_covers_a_probe_and_rounding():
     beam = Field(gaussian(grid, axis, axis, 1e-4), grid, WAVELENGTH)
     plan = Plan(train, grid, WAVELENGTH, output=grid, tolerance=1e-2)
     probe = Field(random_complex(grid.shape), grid, WAVELENGTH)
-    fine = Plan(train, grid, WAVELENGTH, output=grid, tolerance=1e-3)
+    fine = Plan(train, grid, WAVELENGTH, output=grid, tolerance=1e-2, refinement=4)
     true = error(*(each.backward(train, probe, beam).values for each in (plan, fine)))
     assert plan.error(train, beam) < true < 2e-2
     assert true / 2 < plan.error(train, beam, probe) < 2 * true

@@ -194,7 +194,7 @@ class Model:
             crossed = light.discs and (
                 any(light.breaks) or len({tuple(disc[0]) for disc in light.discs}) > 1
             )
-            bands.append(band * (self.effort**1.5 if crossed else 1))
+            bands.append(band * self.effort ** (1.5 if crossed else 0.4 * bool(light.discs)))
             breaks = np.unique(np.clip([low, high, *light.breaks[axis]], low, high))
             breaks = breaks[np.r_[True, np.diff(breaks) > 1e-9 * (high - low)]]
             along, widths = _gauss(

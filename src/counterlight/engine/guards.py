@@ -35,7 +35,7 @@ def refuse_too_bright(
 ) -> Passage:
     """Return `passage`, unless the light in a medium was brighter than its grid serves for."""
     for place, most in enumerate(brightest):
-        if most < np.inf:
+        if most < np.inf and place not in layout.exact_slabs:
             entering = refuse_if(
                 bound.slabs[place].saturation(passage.states[place]) > most,
                 (passage.entering, passage.leaving),
@@ -65,7 +65,7 @@ def refuse_unsettled(passage: Passage, coarser: Values, tolerance: float) -> Pas
 
 def refuse_gain(layout: Layout, parts: Parts, entering: Field, leaving: Field) -> Field:
     """Return `leaving`, unless passive optics would seem to have added power to it."""
-    link = layout.links[-1]
+    link = layout.reading_link
     # One row of points is a cut through the field, and makes no claim about its power.
     points = [axis.size for axis in (link.end.y, link.end.x) if axis.fill is None]
     summed = link.run.reading == "points" and min(points, default=0) > 1 and link.routes

@@ -28,6 +28,10 @@ class Layout:
         two_way: Whether the last medium's grid holds any probe from `output`, and not just the part
             that retraces the forward light.
         reading: What the values on a given `output` are.
+
+    Attributes:
+        exact_slabs: The places of the slabs whose grids leave no error, however bright the light.
+        reading_link: The link that first brings the light to the output's grid.
     """
 
     def __init__(
@@ -40,7 +44,8 @@ class Layout:
         two_way: bool = True,
         reading: Reading = "points",
     ) -> None:
-        self.two_way, self._steepest_rays = two_way, []
+        self.two_way, self._reading, self._steepest_rays = two_way, reading, []
+        self.exact_slabs: set[int] = set()
         self.variants, self.grid, self.accuracy, self.limits = variants, grid, accuracy, limits
         parts = variants[0]
         self.guarded = any(isinstance(p, Lattice) and p.tolerance is not None for p in parts)
@@ -51,10 +56,12 @@ class Layout:
         for place in range(len(self.slabs)):
             self.samplings.append(self._sample(place, output))
         ends = [*(sampling.grid for sampling in self.samplings), output]
+        last = min([*(n for n in self.exact_slabs if ends[n] is output), len(self.slabs)])
         self.links = [
-            plan_link(self._run(place, end, "band" if place < len(self.slabs) else reading))
+            plan_link(self._run(place, end, "band" if place < last else reading))
             for place, end in enumerate(ends)
         ]
+        self.reading_link = self.links[last]
         self.output = self.links[-1].end
 
     @property
@@ -68,7 +75,7 @@ class Layout:
         """Whether hard edges diffract the light that enters a nonlinear slab."""
         parts = self.variants[0]
         media = [place for place in range(len(self.slabs)) if self.slab(parts, place).nonlinear]
-        feeds = self.links[: max(media, default=-1) + 1]
+        feeds = self.links[: max(set(media) - self.exact_slabs, default=-1) + 1]
         return any(stop.hard for link in feeds for route in link.routes.values() for stop in route)
 
     def relaxed(self) -> "Layout":
@@ -156,13 +163,33 @@ class Layout:
             return ()
         return self.slab(parts, place).inset(self.samplings[place])
 
+    def _exact_grid(self, place: int, feed: Run, output: Grid | None) -> Grid | None:
+        """A grid on which a slab that acts point by point has no error, if there is one.
+
+        Flat pixels stay flat. And on the output's plane, only the output's points matter, unless a
+        named plane there may yet be asked for.
+        """
+        index = self.slabs[place]
+        if not all(self.slab(parts, place).pointwise for parts in self.variants):
+            return None
+        if feed.start.y.fill and feed.start.x.fill and all(part.passive for part in feed.parts):
+            return feed.start
+        rest = (part for parts in self.variants for part in parts[index:])
+        on_one_plane = all(
+            not part.name
+            and (part.pointwise if isinstance(part, Slab) else not isinstance(part, Gap))
+            for part in rest
+        )
+        is_points = output and not (output.y.fill or output.x.fill) and self._reading == "points"
+        return output if on_one_plane and is_points else None
+
     def _sample(self, place: int, output: Grid | None) -> Sampling:
         slabs = [self.slab(variant, place) for variant in self.variants]
         feed, nonlinear = self._run(place, None), slabs[0].nonlinear
-        flat = feed.start.y.fill and feed.start.x.fill and all(p.passive for p in feed.parts)
-        if flat and all(slab.pointwise for slab in slabs):  # Flat pixels stay flat.
+        if grid := self._exact_grid(place, feed, output):
+            self.exact_slabs.add(place)
             self._steepest_rays.append(None)
-            return Sampling(feed.start)
+            return Sampling(grid)
         if nonlinear and output is not None and not self.two_way:
             rest = [joined(parts[self.slabs[place] :]) for parts in self.variants]
             reaches = passing_on(slabs, feed, replace(feed, variants=rest, end=output))

@@ -147,8 +147,8 @@ class Plan:
             # A probe need not keep to what is known of the forward light.
             with planning():
                 layout = self._for_any_probe if layout is self._layout else layout.returning()
-            if layout.links[-1].coarse_end and self._planner.output is not None:
-                raise SamplingError(layout.links[-1].coarse_end)
+            if layout.reading_link.coarse_end and self._planner.output is not None:
+                raise SamplingError(layout.reading_link.coarse_end)
             parts, wavelength = self.parts(train), self._expect(probe, layout.output, "probe")
             if pump is None:
                 bound, pumped = layout.bind(parts, wavelength, probe.values.dtype), None

@@ -31,12 +31,16 @@ def measured_band(
     while count <= _MOST_POINTS:
         places = np.cos(np.pi * (np.arange(count) + 0.5) / count)
         values = np.atleast_2d(lines((low + high) / 2 + (high - low) / 2 * places))
-        powers = (np.abs(np.asarray(dct(_filled(values), norm="ortho"))) ** 2).sum(axis=0)
+        values = _filled(values)
+        powers = (np.abs(np.asarray(dct(values, norm="ortho"))) ** 2).sum(axis=0)
         tails = np.cumsum(powers[::-1])[::-1]
         degree = int((tails > tolerance**2 * tails[0]).sum())
         if degree <= 0.7 * count:
             cycles = np.geomspace(1e-4, count, 400)
-            degrees = [polynomial_degree(each, tolerance) for each in cycles]
+            # A wave needs spare degrees for the interval's ends, but not if it has faded by then.
+            at_ends = np.abs(values[:, [0, -1]]).max() / (np.abs(values).max() or 1)
+            spare = tolerance / max(at_ends, tolerance)
+            degrees = [polynomial_degree(each, spare) for each in cycles]
             # The tenth more allows for faint orders, whose coefficients end sooner.
             return 1.1 * float(np.interp(degree, degrees, cycles, left=0)) / (high - low)
         count *= 2
