@@ -343,3 +343,16 @@ def test_the_gradient_with_respect_to_the_wavelength():
         assert jax.grad(radius)(WAVELENGTH, None) == approx(295.3, rel=1e-3)
     with pytest.raises(cl.SamplingError, match="new plan for another wavelength"):
         radius(800e-9)
+
+
+@pytest.mark.parametrize("pitch", [35e-6, 37.5e-6, 75e-6, 150e-6])
+def test_light_from_one_grid_of_samples_reaches_another_without_ripples(pitch):
+    """At half the source's pitch, the edge of the second band would be folded on to the beam."""
+    grid, other = Grid.square(64, 75e-6), Grid.square(round(12e-3 / pitch), pitch)
+    beam = cl.gaussian_beam(grid, 2e-6, 0.55e-3)
+    clear = cl.Mask(np.ones(other.shape), other, lattice=True)
+    found, expected = (
+        Plan(train, grid, 2e-6, output=other).forward(train, beam).values
+        for train in (Train([FreeSpace(0.34), clear]), Train([FreeSpace(0.34)]))
+    )
+    assert error(found, expected) < 1e-4

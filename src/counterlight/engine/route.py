@@ -48,9 +48,28 @@ class Router:
             spectrum = self._spectrum(place, here, there)
             route += [spectrum, there] if self._needs_spectrum(here, spectrum, there) else [there]
         counted = [self._counted(route, place) for place in range(len(route))]
+        if len(counted) == 2 and all(stop.cuts for stop in counted):
+            counted = self._with_one_band(counted)
         return self._within_limit(
             [stop for place, stop in enumerate(counted) if not self._is_sinc(counted, place)]
         )
+
+    def _with_one_band(self, ends: list[Waypoint]) -> list[Waypoint]:
+        """A direct step between two grids of samples, cut to only the narrower of their bands.
+
+        The ripples of two cuts would multiply into a wave that the samples fold back. That leaves
+        only a Fourier plane, whose cuts are sharp, with both.
+        """
+        idle = self._idle_band(*ends)
+        return [replace(stop, cuts=side != idle) for side, stop in enumerate(ends)]
+
+    def _idle_band(self, start: Waypoint, end: Waypoint) -> int | None:
+        """The side, 0 or 1, whose band holds all the light that the other side's lets through."""
+        for side, stop in ((1, end), (0, start)):
+            light = self.survey.arriving(self.direction, 1, backward=not side)[-side]
+            if stop.cutoff and light.cropped(*stop.interval).steepest <= stop.cutoff * (1 + 1e-9):
+                return side
+        return None
 
     def _stop(self, station: Station) -> Waypoint:
         interval, cutoff, bounded = station.interval, None, False
@@ -159,6 +178,8 @@ class Router:
                 )
             return False
         if np.isinf(direct).any():
+            return True
+        if start.cutoff and end.cutoff and self._idle_band(start, end) is None:
             return True
         # In periods of the kernels across the planes. The light's own curvature costs nothing.
         costs = np.array(
