@@ -30,10 +30,10 @@ TEST_POINTS = 1000
 app = cyclopts.App()
 
 
-def fits(folder, seeds):
+def fits(folder, seeds, first=0):
     hidden = cl.Setup(cl.load_settings("paper", HIDDEN))
     fitter = cl.Fitter("paper", free=list(HIDDEN))
-    for seed in range(seeds):
+    for seed in range(first, first + seeds):
         if not (path := folder / f"fit-{seed}.nc").exists():
             measured = cl.characterize(hidden.settings, {"training.seed": seed}, setup=hidden)
             table = save_measurements(measured, folder / f"measurements-{seed}.csv", overwrite=True)
@@ -42,10 +42,10 @@ def fits(folder, seeds):
 
 
 @app.command
-def coverage(folder: Path, seeds: int = 20):
+def coverage(folder: Path, seeds: int = 40, first: int = 100):
     hidden = cl.load_settings("paper", HIDDEN)
     truth, results = np.array([hidden[key] for key in HIDDEN]), []
-    for seed, result in enumerate(fits(folder, seeds)):
+    for seed, result in enumerate(fits(folder, seeds, first), first):
         results.append(result)
         z = (result.value.values - truth) / result.uncertainty.values
         flags = {name: round(float(result[name]), 3) for name in ("noise_ratio", "pattern")}
@@ -54,12 +54,13 @@ def coverage(folder: Path, seeds: int = 20):
         np.array([each[name] for each in results]) for name in ("value", "uncertainty")
     )
     z = (values - truth) / sizes
-    print("setting", "true", "mean", "spread", "uncertainty", "RMS z", "within 1.96", sep="\t")
+    covered = abs(z) < np.array([[each.interval_factor] for each in results])
+    print("setting", "true", "mean", "spread", "uncertainty", "RMS z", "covered", sep="\t")
     for n, key in enumerate(HIDDEN):
         row = truth[n], values[:, n].mean(), values[:, n].std(ddof=1), sizes[:, n].mean()
-        rms, inside = np.sqrt((z[:, n] ** 2).mean()), (abs(z[:, n]) < 1.96).mean()
-        print(key, *(f"{each:.4g}" for each in row), f"{rms:.2f}", f"{inside:.0%}", sep="\t")
-    print(f"RMS z-score {np.sqrt((z**2).mean()):.2f}, coverage {(abs(z) < 1.96).mean():.0%}")
+        rms, inside = np.sqrt((z[:, n] ** 2).mean()), covered[:, n].sum()
+        print(key, *(f"{each:.4g}" for each in row), f"{rms:.2f}", f"{inside} of {seeds}", sep="\t")
+    print(f"RMS z-score {np.sqrt((z**2).mean()):.2f}, coverage {covered.mean():.0%}")
     for name in ("explained", "settled"):
         print(name, sum(bool(each[name]) for each in results), "of", seeds)
 

@@ -32,7 +32,7 @@ def main(*, count: int = 1000, first: int = 0, workers: int = os.cpu_count() or 
                 verdicts.append(verdict)
                 if verdict.faults or verdict.refusal:
                     print(verdict, verdict.faults, flush=True)
-                if len(verdicts) % 100 == 0:
+                if len(verdicts) % 50 == 0:
                     print(f"{len(verdicts)} judged, up to seed {verdict.seed}.", flush=True)
     errors, stated = np.array([(each.error, each.stated) for each in verdicts]).T
     refused = sum(bool(each.refusal) for each in verdicts)

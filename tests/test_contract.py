@@ -348,7 +348,7 @@ def test_the_gradient_with_respect_to_the_wavelength():
 @pytest.mark.parametrize("pitch", [35e-6, 37.5e-6, 75e-6, 150e-6])
 def test_light_from_one_grid_of_samples_reaches_another_without_ripples(pitch):
     """At half the source's pitch, the edge of the second band would be folded on to the beam."""
-    grid, other = Grid.square(64, 75e-6), Grid.square(round(12e-3 / pitch), pitch)
+    grid, other = Grid.square(64, 75e-6), Grid.square(round(15e-3 / pitch), pitch)
     beam = cl.gaussian_beam(grid, 2e-6, 0.55e-3)
     clear = cl.Mask(np.ones(other.shape), other, lattice=True)
     found, expected = (

@@ -1,5 +1,6 @@
 """Real data: each format, the choice of labels, the split and the scale."""
 
+from counterlight import load_settings
 import gzip
 import io
 import os
@@ -19,6 +20,7 @@ from counterlight.data.images import reduced
 from counterlight.data.source import Part
 from counterlight.errors import SettingsError
 from counterlight.learning.datasets import TASKS, class_names, split_examples
+from counterlight.results import labelled, notes_of
 from counterlight.settings.data import Data, data_files, data_shape, data_source
 from counterlight.settings.loading import load_settings
 
@@ -94,7 +96,10 @@ def test_a_spreadsheet_gives_the_same_examples_as_a_clean_file(tmp_path):
         ("400,410,420,label", (A, B, C, NAMES), {}),
         ("label,400,410,420", (LABELS, A, B, C), {}),
         (",0,1,2,kind", (COUNT * 3, A, B, C, NAMES), {}),
-        ("", (COUNT[::-1] + 1.0, A, B, C, LABELS), {}),
+        ("", (COUNT[::-1] + 1.0, A, B, C, LABELS), {"ignore": 1}),
+        ("id,a,b,c,kind", (8423 + 17 * COUNT, A, B, C, NAMES), {}),
+        ("Sample,a,b,c,kind", (COUNT + 1, A, B, C, NAMES), {}),
+        ("ID,b,c,kind", (A, B, C, NAMES), {}),
         ("Sample ID,a,b,c,kind", ([f"s{i // 2}" for i in COUNT], A, B, C, NAMES), {}),
         ("index,b,c,kind,notes", (A, B, C, NAMES, ["ok", ""] * 15), {}),
         ("a,day,b,c,kind", (A, COUNT % 2, B, C, LABELS), {"label": "KIND", "ignore": "day"}),
@@ -321,7 +326,7 @@ def test_built_in_shapes_import_neither_jax_nor_scikit_learn():
 
 def test_unusable_names_and_settings_give_the_fix(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.datasets", None)
-    loading._load.cache_clear()
+    monkeypatch.setattr(loading, "_load", loading._load.__wrapped__)
     for dataset, data, message in (
         ("digits", {}, r'pip install "\.\[digits\]"'),
         ("digits", {"label": 1}, "is not a table"),
@@ -339,3 +344,37 @@ def test_a_file_is_read_again_only_when_it_changes(tmp_path):
     assert source(path) is first
     os.utime(table(tmp_path, "a,label", A[::-1], LABELS), (1, 1))
     np.testing.assert_array_equal(source(path).features[::-1], first.features)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "is_plain"),
+    [
+        ("ID,OD,length,label", A, True),
+        ("temperature,pressure,flow,label", COUNT + 20, True),
+        ("tilt (deg),b,c,label", COUNT, True),
+        ("NO,b,c,label", COUNT % 7, True),
+        ("ID,OD,length,label", 1700 + 13 * COUNT, False),
+        ("id,b,c,label", COUNT % 7, False),
+        ("tube_id,b,c,label", A, False),
+        ("patient,b,c,label", COUNT + 1001, False),
+        ("NO,b,c,label", 3 * COUNT, False),
+        ("", COUNT, False),
+    ],
+)
+def test_a_column_that_may_be_measured_is_used_or_asked_about(header, first, is_plain, tmp_path):
+    path, expected = table(tmp_path, header, first, B, C, NAMES), np.c_[first, B, C]
+    if not is_plain:
+        with pytest.raises(SettingsError, match=r"data.keep = \[1\].*data.ignore = \[1\]"):
+            source(path)
+    np.testing.assert_array_equal(
+        source(path, **{} if is_plain else {"keep": 1}).features, expected
+    )
+
+
+def test_every_result_names_the_columns_that_are_left_out(tmp_path):
+    path = table(tmp_path, "id,a,b,c,label,notes", COUNT, A, B, C, NAMES, ["ok"] * len(A))
+    for _ in range(2):  # The second time, the file is not read again.
+        first, second, third = notes_of(
+            labelled("training", load_settings(settings_for(path), {"data.ignore": "b"}), {})
+        )
+        assert "(id) is left out" in first and "(b) is left out" in second and "(notes)" in third

@@ -109,7 +109,8 @@ def displayed(folder, phase_of, delay=0.0, added=0):
 
 
 def linear(levels):
-    return 2 * np.pi * (levels / 1023 - 0.5)
+    """A panel on which rising levels remove delay."""
+    return 2 * np.pi * (0.5 - levels / 1023)
 
 
 def accuracy(outputs, settings):
@@ -128,9 +129,9 @@ def untrained(preset, overrides):
     return labelled("training", settings, weights)
 
 
-def correction_settings(folder):
+def correction_settings(folder, steepness=1):
     """A vendor's map of `PANEL_ERROR`: the grey levels that cancel it, wrapped."""
-    levels = np.round(-PANEL_ERROR / LASER * 1023) % 1023
+    levels = np.round(steepness * PANEL_ERROR / LASER * 1023) % 1023
     Image.fromarray(levels.astype(np.uint16)).save(folder / "flatness.png")
     details = {
         "map": str(folder / "flatness.png"),
@@ -179,15 +180,35 @@ def test_a_map_that_the_pistons_correct_is_not_added_again(tmp_path):
     assert error(*displayed(tmp_path, linear, PANEL_ERROR / 4)) < 0.01
 
 
-@pytest.mark.parametrize(("mapped", "limit"), [(False, 1e-4), (True, 0.05)])
-def test_frames_suit_the_papers_imperfect_panels(mapped, limit, tmp_path):
+@pytest.mark.parametrize("steepness", [0, 1, 10])
+def test_frames_suit_the_papers_imperfect_panels(steepness, tmp_path):
     def curve(levels):
-        grey = levels / 1023
+        grey = 1 - levels / 1023
         return 2 * np.pi * 0.98 * (grey + 0.05 * grey * (1 - grey)) - np.pi
 
-    result = untrained("paper", correction_settings(tmp_path)[1] if mapped else {})
+    result = untrained("paper", correction_settings(tmp_path, steepness)[1] if steepness else {})
     cl.export(result, tmp_path, examples=range(5))
-    assert error(*displayed(tmp_path, curve, mapped * PANEL_ERROR)) < limit
+    assert error(*displayed(tmp_path, curve, steepness * PANEL_ERROR)) < (
+        2e-3 if steepness else 1e-4
+    )
+
+
+@pytest.mark.parametrize(("rising", "sign"), [("adds delay", -1), ("removes delay", 1)])
+def test_the_manifest_says_which_way_the_first_order_leaves(rising, sign, tmp_path):
+    cl.export(untrained("clean", {"slm1.rising_grey": rising}), tmp_path, examples=[0])
+    slm = json.loads((tmp_path / "manifest.json").read_text())["slms"]["slm1"]
+    delay = (
+        sign
+        * linear(picture(tmp_path / "slm1.png")[window(slm["weights"])].astype(int))[:400, :270]
+    )
+    beam = cl.Field(np.exp(1j * delay), cl.Grid(cl.Axis(400, PITCH), cl.Axis(270, PITCH)), LASER)
+    lens, sines = cl.fourier_lens(1.0), slm["first_order"]
+    ahead, behind = (
+        cl.Plan(lens, beam.grid, LASER, output=cl.Grid(y, x)).forward(lens, beam).power
+        for side in (1, -1)
+        for y, x in [[cl.Axis(40, 5e-5, side * sines[name]) for name in ("sine_y", "sine_x")]]
+    )
+    assert slm["rising_grey"] == rising and ahead > 5 * behind
 
 
 def test_frames_suit_a_falling_response_with_a_map_from_another_wavelength(tmp_path):
@@ -220,7 +241,7 @@ def test_the_manifest_finds_each_weight_and_input(tmp_path):
     cl.export(result, tmp_path, inputs=np.array([[0.25, 0.5]]))
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     for weights, (name, slm) in zip(weights_of(result), manifest["slms"].items(), strict=True):
-        light = np.exp(1j * linear(picture(tmp_path / f"{name}.png")))
+        light = np.exp(1j * linear(picture(tmp_path / f"{name}.png").astype(int)))
         light *= np.exp(-2j * np.pi * np.add.outer(np.arange(1050), np.arange(1440)) / 10)
         light = light if "rows" in slm["to"] else light.T
         (after,), (before,) = slm["to"].values(), slm["from"].values()
@@ -268,13 +289,17 @@ def test_the_command_writes_each_form_and_never_overwrites(tmp_path, capsys):
     main([*arguments, "--json"])
     frames = json.loads(capsys.readouterr().out)["frames"]
     assert sorted(frames) == sorted(map(str, set(out.iterdir()) - {out / "manifest.json"}))
-    assert [name[-8:-4] for name in frames[6:]] == ["0003", "0004", "0007"]
+    assert [name[-8:-4] for name in frames[8::2]] == ["0003", "0004", "0007"]
     with Image.open(frames[-1]) as image:
-        assert (image.mode, image.size) == ("1", (1920, 1080))
+        assert (image.format, image.mode, image.size) == ("BMP", "1", (1920, 1080))
+    assert (picture(frames[-1]) == picture(frames[-2])).all()
     levels, santec = np.load(out / "slm2.npy"), (out / "slm2.csv").read_text().splitlines()
     assert levels.shape == (1050, 1440) and (picture(out / "slm2.png") == levels).all()
     assert santec[0].startswith("Y/X,0,1,2,") and santec[-1].startswith("1049,")
     assert (np.loadtxt(santec[1:], int, delimiter=",")[:, 1:] == levels).all()
+    red, green, blue = np.moveaxis(picture(out / "slm2.bmp").astype(int), -1, 0)
+    assert (red * 4 + green // 2 + blue // 16 == levels).all()
+    assert not (red % 32).any() and not (green % 32).any() and not (blue % 16).any()
 
     (out / "manifest.json").unlink()
     with pytest.raises(SystemExit, match="2"):
@@ -282,6 +307,37 @@ def test_the_command_writes_each_form_and_never_overwrites(tmp_path, capsys):
     assert "--overwrite" in capsys.readouterr().err and np.load(out / "slm2.npy").max() > 255
     main([*arguments, "--set", "slm2.grey_levels=256", "--overwrite"])
     assert np.load(out / "slm2.npy").dtype == np.uint8
+    assert (picture(out / "slm2.bmp") == np.load(out / "slm2.npy")).all()
+
+
+def test_overwriting_removes_the_old_frames_and_nothing_else(tmp_path):
+    result, out = untrained("clean", {}), tmp_path / "out"
+    cl.export(result, out, examples=range(3))
+    listed = json.loads((out / "manifest.json").read_text())
+    listed["slms"]["slm1"]["files"] += ["../mine.png", "notes.txt"]
+    (out / "manifest.json").write_text(json.dumps(listed))
+    mine = {tmp_path / "mine.png", out / "notes.txt", out / "dmd-0099.png"}
+    for path in mine:
+        path.touch()
+    frames, manifest = cl.export(
+        result, out, {"slm1.grey_levels": 4096}, examples=[1], overwrite=True
+    )
+    assert {*out.iterdir(), *tmp_path.glob("*.png")} == {*frames, manifest, *mine}
+    assert not (out / "slm1.csv").exists() and (out / "dmd-0001.bmp").exists()
+
+
+def test_an_export_that_fails_leaves_the_earlier_one_whole(tmp_path, monkeypatch):
+    def write_until_full(frame, path):
+        path.write_bytes(b"part")
+        if frame.dtype == bool:
+            raise OSError(28, "No space left on device")
+
+    cl.export(untrained("clean", {}), tmp_path, examples=[0, 1])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr("counterlight.studies.exporting.write_frame", write_until_full)
+    with pytest.raises(cl.CounterlightError, match=r"dmd-0000\.png cannot be written: No space"):
+        cl.export(untrained("clean", {}), tmp_path, examples=[0], overwrite=True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_a_result_whose_file_has_changed_is_refused(tmp_path):

@@ -83,7 +83,7 @@ def test_a_large_relay_with_traced_lengths_is_refused_with_a_fix_that_works():
     def power(train):
         return plan.forward(train, field).power
 
-    with pytest.raises(cl.SamplingError, match="optics that may move.*filter_jit"):
+    with pytest.raises(cl.SamplingError, match=r"optics that may move.*filter_jit"):
         jax.jit(power)(train)
     assert eqx.filter_jit(power)(train) == pytest.approx(field.power, rel=1e-4)
 

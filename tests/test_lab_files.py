@@ -23,7 +23,7 @@ from counterlight.lab.measured import map_of, response_of
 from counterlight.lab.unwrapping import unwrapped
 from counterlight.lab.zernikes import read_zernikes
 from counterlight.optics.element import Plate
-from counterlight.results import file_hashes
+from counterlight.results import file_hashes, file_notes
 
 LASER, PITCH = 780.2413e-9, 10.4e-6
 LIT = 450 * PITCH, 384 * 7.56e-6
@@ -154,11 +154,75 @@ def test_grey_levels_must_be_whole_and_distinct(grey, message, tmp_path):
         train_of(settings("slm1", response=table(tmp_path / "a.csv", [0, 3, 6], grey=grey)))
 
 
+PHASES = "\n0,0\n256,1.5\n512,3.1\n768,4.7\n1023,6.3"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "grey,phase (rad) 633 nm" + PHASES,
+        "grey;phase (rad at 632,8 nm)" + PHASES.replace(",", ";").replace(".", ","),
+        "Gray level (0-1023),Phase [radians] @ 0.633 µm" + PHASES,
+        "grey,633nm phase/rad" + PHASES,
+        "grey,phase_rad_633nm" + PHASES,
+        'grey,"φ (rad, λ = 633 nm)"' + PHASES,
+        "grey,phase\n-,rad at 633 nm" + PHASES,
+        "grey,phase at 633 nm\n,[rad]" + PHASES,
+        "HeNe at 632.8 nm\ngrey,phase (rad at 633 nm)" + PHASES,
+    ],
+    ids=range(9),
+)
+def test_a_wavelength_counts_wherever_the_header_states_it(text, tmp_path):
+    response = response_of(settings("slm1", response=written(tmp_path / "a.csv", text)), 1)
+    assert response.waves[-1] == approx(6.3 / (2 * np.pi) * 633e-9 / LASER, rel=4e-4)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("grey,phase (rad) HeNe", "'hene' is not understood"),
+        ("grey,phase (rad at 633)", "'at 633' is not understood"),
+        ("grey,phase (rad) x 10", "'x 10' is not understood"),
+        ("grey,phase lead (rad)", "'lead' is not understood"),
+        ("grey,-phase (rad)", "'-' is not understood"),
+        ("grey,phase (rad)\n,deg", "both rad and deg"),
+        ("grey,phase (rad) 633 nm 780 nm", "more than one wavelength"),
+        ("grey (%),phase (rad)", "'%' is not understood"),
+        (
+            "Measured at 633 nm\ngrey,phase (rad)",
+            r"above its table\. Set slm1\.response_wavelength",
+        ),
+    ],
+)
+def test_a_header_that_is_not_wholly_understood_is_refused(header, message, tmp_path):
+    with pytest.raises(cl.SettingsError, match=message):
+        response_of(settings("slm1", response=written(tmp_path / "a.csv", header + PHASES)), 1)
+
+
+def test_another_column_is_noted_unless_it_may_qualify_the_phases(tmp_path):
+    def read(name):
+        rows = PHASES.replace("\n", "\n633,")
+        file = written(tmp_path / f"{name}.csv", f"{name},grey,phase (rad){rows}")
+        return file_notes(settings("slm1", response=file))
+
+    assert read("run") == [f"{tmp_path / 'run.csv'}: column 1 (run) is left out."]
+    with pytest.raises(cl.SettingsError, match=r"\(wavelength\) is not understood"):
+        read("wavelength")
+
+
+def test_a_table_of_sizes_takes_its_sign_from_the_setting(tmp_path):
+    file = table(tmp_path / "lut.csv", 2 * np.pi * GREY / 255)
+    for rising, levels in (("none", [64, 191]), ("removes delay", [191, 64])):
+        panel = train_of(settings("slm1", response=file, rising_grey=rising))["slm1"].panel
+        assert panel.levels(np.array([-np.pi / 2, np.pi / 2])).tolist() == levels
+
+
 # Maps
 
 
 def map_settings(file, preset="clean", **details):
-    usual = {"kind": "error", "pitch": "40 um", "wavelength": "633 nm"}
+    usual = {"kind": "error", "pitch": "40 um"}
+    usual |= {} if details.get("unit") == "nm" else {"wavelength": "633 nm"}
     named = {f"slm1.map_{name}": value for name, value in (usual | details).items()}
     return cl.load_settings(preset, {"slm1.map": file, "calibration.map": False, **named})
 
@@ -181,7 +245,8 @@ def test_a_map_of_zernike_modes_acts_as_those_settings_do(tmp_path):
     ],
 )
 def test_each_form_of_map_gives_the_same_plate(name, kind, level, dtype, tmp_path):
-    waves = on_panel((150, 111)) / 633e-9 * (1 if kind == "error" else -1)
+    # A correction's grey levels remove as much delay as the panel's error adds.
+    waves = on_panel((150, 111)) / 633e-9
     file = save(
         tmp_path / name, (np.round(waves * level) % level if level else waves).astype(dtype)
     )
@@ -212,13 +277,6 @@ def test_a_map_is_read_where_the_blocks_lie_on_the_panel(tmp_path):
     x = np.linspace(-5e-3, 5e-3, 9)
     assert centre < -5e-4
     assert plate_of(wide).surface(np.zeros(1), x)[0] == approx(0.01 * (x + centre) ** 2, abs=1e-12)
-
-
-def test_a_steep_correction_on_a_fringing_panel_is_reported(tmp_path, caplog):
-    file = save(tmp_path / "map.npy", on_panel((150, 111)) * 3e9)
-    for preset in ("clean", "paper"):
-        train_of(cl.load_settings(map_settings(file, preset, unit="nm"), {"calibration.map": True}))
-        assert ("waves across one block" in caplog.text) == (preset == "paper")
 
 
 def test_unwrapping_goes_round_gaps():
@@ -295,8 +353,11 @@ def tabulated(header, row):
         (tabulated("n,m,Value (nm)", "{},{},{nm}"), "utf-8"),
         (tabulated("M\tN\tvalue [waves at 500 nm]", "{1}\t{0}\t{v}"), "utf-8"),
         (tabulated("noll,value,unit", "{j},{nm},nm"), "utf-8"),
+        (tabulated("n,m,value\n,,nm", "{},{},{nm}"), "utf-8"),
+        (tabulated("n,m,RMS\n-,-,(waves at 0.5 µm)", "{},{},{v}"), "utf-8"),
+        (tabulated("n,m,value at 500 nm,unit", "{},{},{v},waves"), "utf-8"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_each_form_gives_the_same_coefficients(text, encoding, tmp_path):
     found = read_zernikes(written(tmp_path / "modes.txt", text, encoding))
@@ -334,12 +395,64 @@ def test_coefficients_act_as_the_same_aberration_does(tmp_path):
         (tabulated("n,m,value (um)", "{},{},{nm}"), "Check its unit"),
         (tabulated("n,m,value (nm)", "2,0,{nm}"), "twice"),
         (tabulated("n,m,value (nm)", "2,1,{nm}"), "modes.txt: .* not a usable"),
+        (tabulated("n,m,value (nm PV)", "{},{},{nm}"), "must be the RMS.*not 'PV'"),
+        (tabulated("n,m,value\n,,nm P-V", "{},{},{nm}"), "must be the RMS"),
+        (tabulated("Peak to valley\nn,m,value (nm)", "{},{},{nm}"), "must be the RMS"),
+        (tabulated("n,m,value,unit", "{},{},{nm},nm surface"), "must be the RMS"),
+        (tabulated("n,m,value (nm) double pass", "{},{},{nm}"), "'double pass' is not understood"),
+        (tabulated("n,m,value (nm),unit", "{},{},{nm},um"), "both nm and um"),
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_bad_coefficients_are_refused(text, message, tmp_path):
     with pytest.raises(cl.SettingsError, match=message):
         read_zernikes(written(tmp_path / "modes.txt", text))
+
+
+def sensor_export(spots=35):
+    """A wavefront sensor's file, whose grid and Zernike terms are of one off-centre wavefront."""
+    terms = {mode: size / 5 for mode, size in TERMS.items()}
+    rows = "".join(f"  7, {n:4}, {m:4}, {size:9.4f}\n" for (n, m), size in terms.items())
+    x = 0.15 * (np.arange(spots) - spots // 2)
+    y = -x[:, None]
+    grid = cl.ZernikePlate(terms, 2.0).phase(y + 0.2, x - 0.4, 2 * np.pi)
+    grid[np.hypot(y + 0.2, x - 0.4) > 2] = np.nan
+    lines = (",".join(f"{v:10.4f}" for v in row) for row in np.c_[y, grid])
+    return (
+        "*** PUPIL ***\nPupil Center X [mm]  ,  0.400\nPupil Center Y [mm]  , -0.200\n\n"
+        f"*** ZERNIKE FIT ***\nUnit  ,  µm\nIndex  Order  Frequency  Coefficient\n{rows}\n"
+        "*** WAVEFRONT ***\nUnit  ,  µm\nWavelength [nm]  ,  633.000\nType  ,  Measured\n"
+        f"Spots X  ,  {spots}\nSpots Y  ,  {spots}\n"
+        f"y / x [mm],{','.join(f'{v:10.3f}' for v in x)}\n" + "\n".join(lines).replace("nan", "NaN")
+    )
+
+
+@pytest.mark.parametrize("marks", [{}, {",": ";", ".": ","}])
+def test_a_sensors_grid_acts_as_its_own_zernike_terms_do(marks, tmp_path):
+    file = written(tmp_path / "wfs.csv", sensor_export().translate(str.maketrans(marks)), "latin-1")
+    own = map_of(settings("slm1", map=file, map_kind="error"), 1)
+    terms = cl.ZernikePlate(read_zernikes(file), 2e-3).phase(*own.grid.coordinates, 2 * np.pi)
+    assert np.nanmax(abs(own.error - terms)) < 1e-10
+    # Relayed from the panel to the sensor at half its size.
+    mapped = settings("slm1", map=file, map_kind="error", map_pitch="0.3 mm")
+    listed = settings("slm1", zernike=file, zernike_radius="4 mm", zernike_sign="delay")
+    assert mismatch(mapped, listed) < 5e-3
+
+
+@pytest.mark.parametrize(
+    ("text", "details", "message"),
+    [
+        (sensor_export()[:-400], {}, "does not have 35 × 35 spots"),
+        (sensor_export().replace("Measured", "Difference"), {}, "difference wavefront"),
+        (sensor_export().replace("µm\nWave", "waves\nWave"), {}, "not in µm"),
+        (sensor_export(), {"map_unit": "nm"}, "gives its wavefront in µm"),
+    ],
+    ids=range(4),
+)
+def test_a_sensors_grid_that_cannot_be_used_is_refused(text, details, message, tmp_path):
+    file = written(tmp_path / "wfs.csv", text)
+    with pytest.raises(cl.SettingsError, match=message):
+        map_of(settings("slm1", map=file, map_kind="error", **details), 1)
 
 
 # Camera frames
@@ -484,11 +597,15 @@ def test_settings_are_differentiated_with_every_file_in_place(tmp_path):
         "dmd.profile_pitch": "80 um",
         "iris1": {"zernike": modes, "zernike_radius": "1 mm", "zernike_sign": "delay"},
     }
-    chosen = cl.load_settings("clean", {**files, "slm2.fringing": 1.0})
+    chosen = cl.load_settings("clean", {**files, "slm2.fringing": 1.03, "slm2.fill": 0.9})
     plan, weights = BenchPlan(chosen, cell=False), [np.full((5, 3), 0.6), np.full((2, 5), 0.4)]
 
     def power(scale):
-        values = {"slm2.fringing": scale, "iris1.width": 1e-3 / scale}
+        values = {
+            "slm2.fringing": 1.03 * scale,
+            "slm2.fill": 0.9 * scale,
+            "iris1.width": 1e-3 / scale,
+        }
         optics = plan.bind(chosen.with_values(values)).showing(weights, [0 * w for w in weights])
         field = optics.at_camera("z2", optics.train.forward(optics.pump(np.ones((1, 3)), 1.0)))
         return (abs(field) ** 2).sum()

@@ -1,4 +1,5 @@
 import json
+import re
 import tomllib
 
 import pytest
@@ -73,28 +74,30 @@ def test_the_printed_file_is_the_preset_and_marks_every_value(preset, tmp_path):
     path.write_text(experiment_file(preset), encoding="utf-8")
     settings = cl.load_settings(path)
     assert settings == cl.load_settings(preset)
-    assert tomllib.loads(experiment_file(preset))["format"] == 1
+    assert tomllib.loads(experiment_file(preset))["format"] == 2
     assert all(origin(preset, key) for key, _ in settings.items())
     assert cl.load_settings(path, {"cell.temperature": "60 degC"}).cell.optical_depth is None
 
 
 def test_a_file_as_people_save_it(tmp_path):
     path = tmp_path / "mine.toml"
-    text = 'Preset = "Clean"\r\n\r\n[Slit]\r\nWidth = " 30 µm "\r\n[cell]\r\nline = "87rb f=2"\r\n'
+    text = 'Preset = "Clean"\r\n\r\n[Slit]\r\nWidth = " 30 µm "\r\n[cell]\r\nmodel = "Thin"\r\n'
     path.write_bytes(text.encode("utf-8-sig"))
-    assert cl.load_settings(path) == changed("slit.width=30um", "cell.line=87Rb F=2")
+    assert cl.load_settings(path) == changed("slit.width=30um", "cell.model=thin")
+    path.write_bytes(text.encode("utf-16"))  # As PowerShell saves what is printed.
+    assert cl.load_settings(path).cell.model == "thin"
 
 
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
         (b"[slit]\nwidth = 60 um\n", "not valid TOML.*line 2"),
-        ("[slit]".encode("utf-16"), "UTF-8"),
-        (b"format = 2\n", "format = 2"),
+        ("# µm".encode("cp1252"), "UTF-8"),
+        (b"format = 3\n", "format = 3"),
         (b'preset = "cleen"\n', "not a preset"),
         (b'[slit]\nwidth = "1 um"\nWidth = "2 um"\n', "set twice"),
-        (b"", "holds no settings"),
-        (b"#" * 1_000_001, "over 1000000 bytes"),
+        (b"# Nothing yet", "holds no settings"),
+        (b"#" * 1_000_001, "the limit is 1,000,000"),
     ],
     ids=["syntax", "encoding", "future", "preset", "twice", "empty", "huge"],
 )
@@ -113,3 +116,49 @@ def test_stored_settings_come_back_exactly(width, coma, celsius):
         preset="paper",
     )
     assert cl.load_settings("clean", json.loads(json.dumps(settings.written()))) == settings
+
+
+@pytest.mark.parametrize(
+    ("assignment", "meant"),
+    [
+        ("slit.width=6e-5", 60e-6),
+        ("slit.width=60", 60e-6),
+        ('slit.width="6e-5"', 60e-6),
+        ("cell.temperature=343.15", 343.15),
+        ("cell.temperature=70", 343.15),
+        ("slit.decentre=-1.5e-5", -15e-6),
+        ("slit.decentre=0", 0.0),
+        ("laser.drive=7.5e-5", 75e-6),
+        ("laser.wavelength=7.95e-7", 795e-9),
+        ("cell.detuning=1e8", 100e6),
+        ("cell.detuning=100", 100e6),
+        ("cell.memory=2.6e-8", 26e-9),
+        ("slm1.aberration.coma_x=1e-7", 100e-9),
+        ("slm1.aberration.coma_x=0.1", 78.02413e-9),
+    ],
+)
+def test_the_hint_for_a_bare_number_gives_what_was_meant(assignment, meant):
+    with pytest.raises(cl.SettingsError, match="needs a unit") as refusal:
+        changed(assignment)
+    (hint,) = re.findall(r'"([^"]*)"', str(refusal.value).partition("Write")[2])
+    key = assignment.partition("=")[0]
+    assert changed(f"{key}={hint}")[key] == pytest.approx(meant, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("lens1.defocus=0.002", 'Write "2 mm" if you mean 0.002 m, or "0.002 mm"'),
+        ("slit.width=0.06", "must lie from 1 to 2000 um"),
+        ("data.side=8", "no effect: rings is drawn as points.*digits"),
+        ("slm1.map_pitch=10um", "no effect: .* name one with slm1.map"),
+        ("camera.efficiency=0.5", "no effect: .*camera.shot_noise"),
+    ],
+)
+def test_a_refusal_says_what_would_do(assignment, message):
+    with pytest.raises(cl.SettingsError, match=message):
+        changed(assignment, preset="clean")
+
+
+def test_a_setting_may_lose_its_effect_to_another_that_is_changed():
+    assert changed("probe.power=0", "camera.shot_noise=false", preset="paper").probe.power == 0

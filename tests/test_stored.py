@@ -3,9 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
+import pytest
 from helpers import error
+from PIL import Image
 
 import counterlight as cl
+from counterlight.lab.measured import map_of
+from counterlight.results import labelled
 
 STORED = Path(__file__).parent / "stored"
 
@@ -24,3 +29,28 @@ def test_a_training_result_is_drawn_and_runs_again():
     again = cl.train(cl.settings_of(result), map_epochs=())
     assert error(again.step_gradient1[0].values, result.step_gradient1[0].values) < 0.02
     assert set(result) - {"map_z2"} <= set(again)
+
+
+def test_a_stored_setting_that_has_no_effect_still_opens(tmp_path, caplog):
+    (path := tmp_path / "old.toml").write_text("format = 1\n[data]\nside = 8\n")
+    settings = cl.load_settings(path)
+    assert settings.data.side == 8 and "data.side = 8 has no effect" in caplog.text
+    assert cl.settings_of(labelled("training", settings, {})) == settings
+    path.write_text("format = 2\n[data]\nside = 8\n")
+    with pytest.raises(cl.SettingsError, match="has no effect"):
+        cl.load_settings(path)
+
+
+def test_a_stored_correction_map_keeps_its_sign(tmp_path):
+    Image.fromarray(np.tile(np.arange(9, dtype=np.uint8), (9, 1))).save(tmp_path / "map.png")
+    text = (
+        '[slm1]\nmap = "map.png"\nmap_kind = "correction"\nmap_pitch = "1 mm"\n'
+        'map_level_2pi = 100\nmap_wavelength = "800 nm"\n'
+    )
+    for version, step in ((2, 8e-9), (1, -8e-9)):
+        (path := tmp_path / "bench.toml").write_text(f"format = {version}\n{text}")
+        settings = cl.load_settings(path)
+        assert np.diff(map_of(settings, 1).error) == pytest.approx(step, abs=1e-15)
+    record = {key: value for key, value in settings.written().items() if "rising" not in key}
+    stored = cl.load_result(STORED / "format1.nc").assign_attrs(settings=json.dumps(record))
+    assert cl.settings_of(stored) == settings

@@ -5,11 +5,13 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from sweep_cases import QUICK_TO_COMPILE, SMALL, assert_same_points
 
 from counterlight import CounterlightError, sweep
+from counterlight.results import notes_of
 from counterlight.studies.sweeps import cluster, measuring
 
 distributed = pytest.importorskip("distributed")
@@ -111,3 +113,22 @@ def test_an_absent_scheduler_or_a_missing_dask_is_explained(monkeypatch):
         monkeypatch.setitem(sys.modules, "distributed", None)
         with pytest.raises(CounterlightError, match=r"counterlight\[cluster\]"):
             sweep("clean", {}, scheduler=address)
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/cwd"), reason="needs Linux's /proc")
+def test_workers_need_not_see_the_files(dask, tmp_path, monkeypatch):
+    dask.add_workers(1)
+    # Each process finds its own folder at this path, and only the client's holds the files.
+    monkeypatch.chdir(tmp_path)
+    data, response = "/proc/self/cwd/points.csv", "/proc/self/cwd/lut.csv"
+    rows = (f"{n},{n % 7 / 7},{n % 5 / 5},{'ab'[n % 2]}" for n in range(60))
+    Path(data).write_text("\n".join(["id,x1,x2,label", *rows]))
+    Path(response).write_text("grey,phase (waves)\n0,0\n255,1\n")
+    assert not any(dask.client.run(os.path.exists, data).values())
+    overrides = SMALL | {"training.dataset": data, "training.validation_points": "none"}
+    vary = {"slm1.response": [response, "/proc/self/cwd/short.csv"]}
+    Path(vary["slm1.response"][1]).write_text("grey,phase (waves)\n0,0\n255,0.1\n")
+    found = sweep("paper", vary, overrides=overrides, scheduler=dask.address)
+    assert found["error"].values.flat[0] == "" and found["loss"].values.flat[0] > 0
+    assert found["error"].values.flat[1].startswith("/proc/self/cwd/short.csv, read in waves")
+    assert notes_of(found) == [f"{data}: column 1 (id) is left out, as it identifies the rows."]

@@ -1,18 +1,19 @@
 """Results as labelled xarray data sets, and their NetCDF files."""
 
 import json
-import os
 import platform
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from uuid import uuid4
 
 from counterlight.errors import SettingsError
-from counterlight.settings.loading import load_settings
+from counterlight.notes import collected
+from counterlight.saving import writing
+from counterlight.settings.data import BUILT_IN, data_source
+from counterlight.settings.loading import recorded_settings
 from counterlight.settings.model import Settings
 from counterlight.stamps import sha256
 
@@ -36,13 +37,36 @@ def file_hashes(settings: Settings) -> dict[str, str]:
         raise SettingsError(f"{problem.filename} cannot be read: {problem.strerror}.") from None
 
 
+def file_notes(settings: Settings) -> list[str]:
+    """What is left out of the files that the settings name, such as a table's identifiers."""
+    dataset, files = settings.training.dataset, settings.files()
+    with collected() as notes:
+        if dataset not in BUILT_IN:
+            with suppress(
+                SettingsError
+            ):  # Only training needs them, and it has said what is wrong.
+                data_source(dataset, settings.data)
+        if files and settings.network.kind == "dense":
+            from counterlight.bench.trains import Trains  # Starts JAX.
+
+            trains = Trains(settings, settings)
+            trains.main()
+            trains.launcher()
+    return notes
+
+
+def notes_of(result: "xr.Dataset | xr.DataTree") -> list[str]:
+    return json.loads(result.attrs.get("notes", "[]"))
+
+
 def labelled(
     kind: str,
     settings: Settings,
     variables: Mapping[str, Any],
     coords: Mapping[str, Any] | None = None,
+    notes: Iterable[str] = (),
 ) -> "xr.Dataset":
-    """A data set that says what made it."""
+    """A data set that says what made it. Its `notes` start with those on the files."""
     import xarray as xr  # Slow to import, so not before it is needed.
 
     attributes = {
@@ -50,6 +74,7 @@ def labelled(
         "kind": kind,
         "settings": json.dumps(settings.written()),
         "files": json.dumps(file_hashes(settings)),
+        "notes": json.dumps(list(dict.fromkeys([*file_notes(settings), *notes]))),
         "seed": settings.training.seed,
         "versions": json.dumps(versions()),
     }
@@ -58,34 +83,16 @@ def labelled(
 
 def settings_of(result: "xr.Dataset") -> Settings:
     """The settings that a result was made with, ready to run again."""
-    return load_settings("clean", json.loads(result.attrs["settings"]))
+    return recorded_settings(json.loads(result.attrs["settings"]))
 
 
-def refuse_to_overwrite(path: Path) -> None:
-    if path.exists():
-        raise SettingsError(
-            f"{path} exists. Choose another place, or use --overwrite (overwrite=True in Python)."
-        )
-
-
-@contextmanager
-def writing(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a temporary path, whose file takes the place of `path` only once it is whole."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid4().hex}{path.suffix}")
-    try:
-        yield temporary
-        if not overwrite:
-            refuse_to_overwrite(path)
-        os.replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def save_result(result: "xr.Dataset", path: str | Path, overwrite: bool = False) -> Path:
+def save_result(
+    result: "xr.Dataset | xr.DataTree", path: str | Path, overwrite: bool = False
+) -> Path:
+    # By way of memory, because HDF5 crashes the process when a write to disk fails.
+    contents = result.to_netcdf(engine="h5netcdf")
     with writing(path, overwrite) as temporary:
-        result.to_netcdf(temporary, engine="h5netcdf")
+        temporary.write_bytes(contents)
     return Path(path)
 
 

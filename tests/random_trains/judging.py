@@ -127,6 +127,14 @@ def following(message, case, told):
     if "smaller stop" in message:
         stopped = [each for element in case.elements for each in _behind_a_stop(element)]
         return replace(case, elements=stopped), told
+    if "Put a gap between" in message:
+        across = case.output[0].size * case.output[0].pitch
+        gap = {
+            "kind": "exact gap" if case.exact else "gap",
+            "distance": across**2 / case.wavelength / 20,
+        }
+        spaced = [each for e in case.elements for each in [gap] * ("carriers" in e) + [e]]
+        return replace(case, elements=spaced), told
     if "`field`" in message and not told:
         return case, True
     return None

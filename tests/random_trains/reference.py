@@ -506,14 +506,16 @@ def phase(element, y, x, k):
 
 def converged(case, grid, share):
     """The output on `grid` and its own uncertainty, once that is under `share`; or else `None`."""
-    last = None
+    last, earlier_change = None, 0.0
     try:
         for effort in (1.0, 1.35, 1.8, 2.4, 3.2):
             found = Model(case, effort).output(grid)
             if last is not None:
                 change = np.linalg.norm(found - last) / (np.linalg.norm(found) or 1)
                 if change <= share:
-                    return found, change
+                    # Two steps can agree by chance, where a rim's error changes its sign.
+                    return found, max(change, min(earlier_change / 4, share))
+                earlier_change = change
             last = found
     except Unaffordable:
         pass

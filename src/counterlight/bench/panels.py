@@ -1,20 +1,36 @@
 """The lit faces of the DMD and the SLMs, as parts of a train."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from counterlight.bench.aberrations import plates
 from counterlight.bench.layout import Layout
+from counterlight.devices.corrected_slm import CorrectedModulator
 from counterlight.devices.dmd import blaze
 from counterlight.devices.liquid_crystal import LiquidCrystal
 from counterlight.devices.slm import Blocks, GratingModulator
-from counterlight.lab.maps import block_offsets, require_cover, smooth_plate
-from counterlight.lab.measured import map_is_displayed, map_of, profile_of, response_of, slm_section
+from counterlight.lab.maps import WavefrontMap, require_cover, smooth_plate
+from counterlight.lab.measured import (
+    delay_falls,
+    map_is_displayed,
+    map_of,
+    profile_of,
+    response_of,
+    slm_section,
+)
 from counterlight.lab.placement import weights_area
+from counterlight.notes import remembered
 from counterlight.optics.element import Element
+from counterlight.optics.grid import Grid
 from counterlight.optics.paraxial import CurvedMirror
 from counterlight.optics.stops import GaussianAperture
 from counterlight.optics.train import Attenuator, Train
 from counterlight.settings.model import Settings
+from counterlight.settings.schema import Slm
+
+_FINE_LEVELS = 1024
 
 
 def illumination(settings: Settings, nominal: Settings, probe: bool = False) -> list[Element]:
@@ -29,7 +45,12 @@ def illumination(settings: Settings, nominal: Settings, probe: bool = False) -> 
 
 
 def slm(
-    settings: Settings, layer: int, rows: Blocks, columns: Blocks, lit: tuple[float, float]
+    settings: Settings,
+    nominal: Settings,
+    layer: int,
+    rows: Blocks,
+    columns: Blocks,
+    lit: tuple[float, float],
 ) -> Train:
     """The SLM of a `layer`, from 1. Those past the second are made as the second is."""
     section, hologram = slm_section(settings, layer)[1], settings.hologram
@@ -41,18 +62,21 @@ def slm(
         section.fill,
         section.reflection,
         response_of(settings, layer),
+        delay_falls(settings, layer),
     )
     face: list[Element] = [CurvedMirror(section.curvature)]
-    offsets = None
+    kind: Any = GratingModulator
     if measured := map_of(settings, layer):
         area, wavelength = weights_area(settings, layer, rows, columns), settings.laser.wavelength
         require_cover(measured, area.inset(rows.guard).grid(settings))
-        if map_is_displayed(settings, layer):
-            face, blurs = [], section.fringing is not None
-            offsets = block_offsets(measured, area.grid(settings), wavelength, rows, columns, blurs)
-        else:
+        if not map_is_displayed(settings, layer):
             face = [smooth_plate(measured, area.grid(settings), wavelength)]
-    modulator = GratingModulator(
+        else:
+            face = []
+            if _shows_its_wraps(slm_section(nominal, layer)[1]):
+                correction = _wrapped_correction(measured, area.grid(settings), wavelength)
+                kind = partial(CorrectedModulator, correction=correction)
+    modulator = kind(
         np.zeros((rows.count, columns.count)),
         rows,
         columns,
@@ -60,7 +84,18 @@ def slm(
         hologram.period,
         hologram.form,
         panel,
-        offsets,
         name=f"slm{layer}",
     )
     return Train([*face, *plates(section, *lit), modulator])
+
+
+def _shows_its_wraps(section: Slm) -> bool:
+    """Whether it matters where phases wrap. On a perfect panel, a correction leaves no trace."""
+    flaws = "fringing", "nonlinearity", "flicker", "reflection", "response"
+    coarse = (section.grey_levels or _FINE_LEVELS) < _FINE_LEVELS
+    return coarse or section.stroke != 1 or any(getattr(section, flaw) for flaw in flaws)
+
+
+@remembered
+def _wrapped_correction(measured: WavefrontMap, pixels: Grid, wavelength: float) -> np.ndarray:
+    return measured.correction(pixels, wavelength) % (2 * np.pi)

@@ -79,9 +79,10 @@ class Trains:
         """An SLM, the iris that picks its first order, and the fan-in that sums it."""
         blocks, lit = self.layout.blocks, self.layout.lit
         rows, columns = oriented(layer, blocks[layer], blocks[layer - 1])
+        area = oriented(layer, lit[layer], lit[layer - 1])
         shrink = self.settings.optics.fan_magnification
         return [
-            slm(self.settings, layer, rows, columns, oriented(layer, lit[layer], lit[layer - 1])),
+            slm(self.settings, self.nominal, layer, rows, columns, area),
             self._iris(layer),
             Plane(name=f"products{layer}"),
             self._fan(f"lens{2 * layer - 1}", lens, shrink, layer, lit[layer - 1]),

@@ -12,6 +12,7 @@ from counterlight.cli.figures import figures
 from counterlight.cli.fit import fit
 from counterlight.cli.study import study
 from counterlight.cli.sweep import sweep
+from counterlight.cli.terminal import spell_out_missing_letters
 from counterlight.errors import CounterlightError
 
 app = App(
@@ -33,6 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
     # at exit, would take a fifth of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    spell_out_missing_letters()
     try:
         app(arguments, result_action="return_value")
     except (CounterlightError, OSError) as problem:

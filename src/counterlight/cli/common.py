@@ -1,7 +1,6 @@
 """What every command shares: its options, its folder, its progress bar and its output."""
 
 import json
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,10 +11,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
-from platformdirs import user_cache_path
 
-from counterlight.errors import SettingsError
-from counterlight.results import refuse_to_overwrite
+from counterlight.cli.compilations import cache_compilations
+from counterlight.saving import claimed, refuse_to_overwrite, require_writable
 from counterlight.settings.loading import load_settings, parse_assignments
 from counterlight.settings.model import Settings
 
@@ -41,24 +39,17 @@ class Options:
 
     @contextmanager
     def folder(self, command: str, *names: str) -> Iterator[Path]:
-        """Make the folder, and refuse to overwrite `names` in it, before any work is done."""
-        folder, made = self.out, self.out is None or not self.out.exists()
+        """Claim the folder, and refuse to overwrite `names` in it, before any work is done."""
+        folder = self.out or _new_folder(command)
         try:
-            folder = folder or _new_folder(command)
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as problem:
-            raise SettingsError(
-                f"--out {folder or 'results'} cannot be a folder: {problem.strerror}."
-            ) from None
-        if not os.access(folder, os.W_OK):
-            raise SettingsError(f"--out {folder} cannot be written to. Choose another folder.")
-        for name in () if self.overwrite else names:
-            refuse_to_overwrite(folder / name)
-        cache_compilations()
-        try:
-            yield folder
+            with claimed(folder):
+                for path in (folder / name for name in names):
+                    if not self.overwrite or path.is_dir():
+                        refuse_to_overwrite(path)
+                cache_compilations()
+                yield folder
         finally:
-            if made and not any(folder.iterdir()):
+            if self.out is None and not any(folder.iterdir()):
                 folder.rmdir()
 
     def report(self, values: dict[str, Any], text: str) -> None:
@@ -71,6 +62,7 @@ DEFAULTS = Options()
 
 
 def _new_folder(command: str) -> Path:
+    require_writable(Path("results"))
     for number in count(1):
         folder = Path("results") / f"{command}-{number}"
         try:
@@ -81,24 +73,14 @@ def _new_folder(command: str) -> Path:
     raise AssertionError
 
 
-def cache_compilations() -> None:
-    """Keep compiled programs in a private folder, unless JAX has been told otherwise."""
-    folder = user_cache_path("counterlight")
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return  # As on a cluster's read-only home: everything still works, and compiles afresh.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
-
-
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function to call with the work done and the total. It draws on standard error."""
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(file=sys.stderr), redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=None)
+    with Progress(console=Console(file=sys.stderr, emoji=False), redirect_stdout=False) as bar:
+        task = bar.add_task(escape(description), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
         bar.update(task, completed=1, total=1)

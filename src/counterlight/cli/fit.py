@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_bar
 from counterlight.results import save_result
+from counterlight.saving import together
 from counterlight.settings.presets import DEFAULT_PRESET
 
 
@@ -33,9 +34,10 @@ def fit(
         from counterlight.plots.style import save_figure
         from counterlight.studies.fitting.reporting import estimates, fit_summary, save_twin
 
-        twin = save_twin(result, folder / names[0], options.overwrite)
-        saved = save_result(result, folder / names[1], options.overwrite)
-        picture = save_figure(plot_fit(result), folder / names[2], options.overwrite)
+        with together():
+            twin = save_twin(result, folder / names[0], options.overwrite)
+            saved = save_result(result, folder / names[1], options.overwrite)
+            picture = save_figure(plot_fit(result), folder / names[2], options.overwrite)
     found, width = fit_summary(result), max(map(len, result.setting.values)) + 2
     lines = [
         *(f"{key:<{width}}{text}" for key, text in estimates(result).items()),

@@ -7,7 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_bar
-from counterlight.results import save_result
+from counterlight.cli.terminal import print_file
+from counterlight.results import notes_of, save_result
+from counterlight.saving import together
 from counterlight.settings.presets import DEFAULT_PRESET
 from counterlight.settings.template import experiment_file
 
@@ -16,7 +18,7 @@ def init(
     preset: Annotated[str, Parameter(help="The preset to start from.")] = DEFAULT_PRESET, /
 ) -> None:
     """Print a commented experiment file."""
-    print(experiment_file(preset), end="")
+    print_file(experiment_file(preset))
 
 
 def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = DEFAULTS) -> None:
@@ -32,11 +34,12 @@ def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
         from counterlight.plots.style import save_figure
         from counterlight.plots.training import plot_training
 
-        data = save_result(result, folder / "training.nc", options.overwrite)
-        picture = save_figure(plot_training(result), folder / "training.png", options.overwrite)
+        with together():
+            data = save_result(result, folder / "training.nc", options.overwrite)
+            picture = save_figure(plot_training(result), folder / "training.png", options.overwrite)
     values = summary(result)
     options.report(
-        {**values, "result": data, "picture": picture},
+        {**values, "notes": notes_of(result), "result": data, "picture": picture},
         f"Validation accuracy {values['accuracy']:.1%} and loss {values['loss']:.3f} after "
         f"{values['epochs']} epochs.\nThe sampling error is {values['sampling_error']:.2%}, on the "
         f"last weights.\nSaved {data} and {picture}.",
@@ -86,7 +89,9 @@ def check(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
             "\nPower in µW at each medium, as a mean over random products",
             (1e6 * working).to_string(index_names=False, float_format="{:.4g}".format),
         ]
-    options.report({**scalars, **tables, "result": data}, "\n".join(lines))
+    options.report(
+        {**scalars, **tables, "notes": notes_of(result), "result": data}, "\n".join(lines)
+    )
 
 
 def view(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = DEFAULTS) -> None:
@@ -98,9 +103,13 @@ def view(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = D
         from counterlight.studies.viewing import view
 
         result = view(settings)
-        data = save_result(result, folder / "view.nc", options.overwrite)
-        picture = save_figure(plot_bench(result), folder / "view.png", options.overwrite)
-    options.report({"result": data, "picture": picture}, f"Saved {data} and {picture}.")
+        with together():
+            data = save_result(result, folder / "view.nc", options.overwrite)
+            picture = save_figure(plot_bench(result), folder / "view.png", options.overwrite)
+    options.report(
+        {"notes": notes_of(result), "result": data, "picture": picture},
+        f"Saved {data} and {picture}.",
+    )
 
 
 def characterize(
@@ -118,10 +127,13 @@ def characterize(
         from counterlight.studies.measurements import save_measurements
 
         result = characterize(settings)
-        data = save_result(result, folder / names[0], options.overwrite)
-        picture = save_figure(plot_characterisation(result), folder / names[1], options.overwrite)
-        table = save_measurements(result, folder / names[2], options.overwrite)
-    found = summary(result)
+        with together():
+            data = save_result(result, folder / names[0], options.overwrite)
+            picture = save_figure(
+                plot_characterisation(result), folder / names[1], options.overwrite
+            )
+            table = save_measurements(result, folder / names[2], options.overwrite)
+    found, saved = summary(result), {"result": data, "picture": picture, "measurements": table}
     snr, mode = found["snr"], found["mode_size"]
     rows = {
         "SNR": "{mvm1:.1f} (MVM-1), {mvm2a:.1f} (MVM-2a), {mvm2b:.1f} (MVM-2b)".format(**snr),
@@ -136,6 +148,6 @@ def characterize(
         "Saved": f"{data}, {picture} and {table}",
     }
     options.report(
-        {**found, "result": data, "picture": picture, "measurements": table},
+        {**found, "notes": notes_of(result), **saved},
         "\n".join(f"{label:<20}{value}" for label, value in rows.items()),
     )

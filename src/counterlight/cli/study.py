@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_bar
+from counterlight.results import notes_of
 from counterlight.settings.presets import DEFAULT_PRESET
 
 _VARY = (
@@ -43,11 +44,12 @@ def study(
         report = save_study(result, folder, options.overwrite)
     data, picture, page = (folder / file for file in FILES)
     error = float(result.dataset["sampling_error"])
-    notes = {"findings": report.findings, "warnings": report.warnings, "sampling_error": error}
+    found = {"findings": report.findings, "warnings": report.warnings, "sampling_error": error}
+    found["notes"] = notes_of(result)
     lines = [
         *report.warnings,
         *report.findings,
         f"The largest sampling error is {error:.2%}.",
         f"Saved {page}, {picture} and {data}.",
     ]
-    options.report({"report": page, "result": data, "picture": picture, **notes}, "\n".join(lines))
+    options.report({"report": page, "result": data, "picture": picture, **found}, "\n".join(lines))

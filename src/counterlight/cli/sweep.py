@@ -9,7 +9,8 @@ from cyclopts import Parameter
 
 from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_bar
 from counterlight.errors import CounterlightError, SettingsError
-from counterlight.results import load_result, save_result
+from counterlight.results import load_result, notes_of, save_result
+from counterlight.saving import together
 from counterlight.settings.loading import parse_assignments
 from counterlight.settings.presets import DEFAULT_PRESET
 
@@ -60,10 +61,11 @@ def sweep(
         from counterlight.plots.sweep import plot_sweep
 
         data, table, picture = (folder / name for name in _FILES)
-        earlier = None if options.overwrite else _set_aside(folder, result)
-        save_result(result, data, overwrite=True)
-        save_table(result, table, overwrite=True)
-        save_figure(plot_sweep(result), picture, overwrite=True)
+        with together():
+            save_result(result, data, overwrite=True)
+            save_table(result, table, overwrite=True)
+            save_figure(plot_sweep(result), picture, overwrite=True)
+            earlier = None if options.overwrite else _set_aside(folder, result)
     counts = {name: result.attrs[name] for name in ("computed", "reused", "failed")}
     errors = [error for error in result["error"].values.flat if error]
     worst = float(result["sampling_error"].max())
@@ -83,6 +85,7 @@ def sweep(
             "points": points,
             "sampling_error": worst if worst >= 0 else None,
             **counts,
+            "notes": notes_of(result),
             "result": data,
             "table": table,
             "picture": picture,

@@ -4,43 +4,72 @@ import re
 from collections.abc import Sequence
 from math import isqrt
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
+from counterlight.data.bookkeeping import DOUBTFUL, role_of
 from counterlight.data.images import as_images
 from counterlight.data.source import Part
 from counterlight.errors import SettingsError
+from counterlight.notes import note
 from counterlight.tables import Table, is_missing, is_number, read_table
 
 Column = int | str
 """A column's name, or its number from 1. Negative numbers count from the last."""
 
 _LABEL = re.compile(r"(class|target)[ _]?(label|name|id)?|labels?|classes|targets|category|species")
-_IDENTIFIER = re.compile(r"|#|(.*[ _.])?id|idx|index|row|n[or]\.?|unnamed: 0")
-_REMARKS = re.compile(r"(note|remark|comment)s?")
 _PIXEL = re.compile(r"(pixel|px)[ _]?\d+(_\d+)?|\d+x\d+")
-_WHOLE = re.compile(r"\d+([.,]0*)?|\d[.,]\d*[eE]\+?\d+")
 _SAMPLE_ROWS = 100
 
 
-def read_columns(path: Path, label: Column | None, ignore: Sequence[Column]) -> Part:
-    """Every column but the labels, identifiers, remarks and those in `ignore` is a feature."""
+class Choices(NamedTuple):
+    """What the user has said of a table's columns."""
+
+    label: Column | None = None
+    ignore: tuple[Column, ...] = ()
+    keep: tuple[Column, ...] = ()
+
+
+def read_columns(path: Path, choices: Choices) -> Part:
+    """Every column but the labels, identifiers, remarks and those that are ignored is a feature."""
     table = read_table(path)
     if table.header is None and len(table) > 1 and _starts_with_names(table):
         table = table.with_first_row_as_header()
     names = table.header or ("?",) * table.width
-    named = None if label is None else _find(table, "data.label", label)
-    ignored = {_find(table, "data.ignore", column) for column in ignore} - {named}
+    named = None if choices.label is None else _find(table, "data.label", choices.label)
+    ignored, kept = (
+        {_find(table, key, column) for column in columns}
+        for key, columns in (("data.ignore", choices.ignore), ("data.keep", choices.keep))
+    )
+    if twice := (ignored & kept) or (ignored | kept) & {named}:
+        raise SettingsError(
+            f"{path}: {table.describe(twice.pop())} is in two of data.label, data.ignore and "
+            "data.keep. Name it in one."
+        )
     sample = [table.row(row) for row in range(0, len(table), -(-len(table) // _SAMPLE_ROWS))]
     cells = list(zip(*sample, strict=True))
-    columns = [
+    open_to_doubt = (
         j
         for j in range(table.width)
-        if j == named or not (j in ignored or _is_bookkeeping(table, j, names[j], cells[j]))
-    ]
+        if j not in {named, *ignored, *kept} and not _LABEL.fullmatch(names[j])
+    )
+    roles = {j: role_of(table, j, cells[j], _is_text(cells[j])) for j in open_to_doubt}
+    if doubtful := [j for j, role in roles.items() if role == DOUBTFUL]:
+        leave, take = (sorted(table.number(j) for j in {*s, doubtful[0]}) for s in (ignored, kept))
+        raise SettingsError(
+            f"{path}: {table.describe(doubtful[0])} may be a measurement, or may only tell the "
+            f"rows apart, which could give the labels away. Use it with data.keep = {take}, or "
+            f"leave it out with data.ignore = {leave}."
+        )
+    left_out = {j: role for j, role in roles.items() if role} | dict.fromkeys(
+        ignored, "it is in data.ignore"
+    )
+    columns = [j for j in range(table.width) if j not in left_out]
     texts = [j for j in columns if _is_text(cells[j])]
-    chosen = _label_column(table, names, columns, texts) if named is None else named
+    candidates = ([j for j in each if j not in kept] for each in (columns, texts))
+    chosen = _label_column(table, names, *candidates) if named is None else named
     features = [j for j in columns if j != chosen]
     if not features:
         raise SettingsError(f"{path} has labels, but no column of features. Add one.")
@@ -52,6 +81,8 @@ def read_columns(path: Path, label: Column | None, ignore: Sequence[Column]) -> 
         )
     origin = f"{path}, with labels in {table.describe(chosen)}"
     part = Part(origin, table.numbers(features), _labels(table, chosen, chosen in texts))
+    for column, reason in sorted(left_out.items()):
+        note(f"{path}: {table.describe(column)} is left out, as {reason}.")
     square = isqrt(len(features)) ** 2 == len(features)
     return as_images(part) if square and all(_PIXEL.fullmatch(names[j]) for j in features) else part
 
@@ -92,25 +123,6 @@ def _is_text(cells: Sequence[str]) -> bool:
     # Formatted numbers, such as "12 %" and "(0.5)", are faulty features and not labels.
     bare = (re.sub(r"[ ()%'$€£]|-$", "", cell) for cell in filled)
     return 2 * sum(map(is_number, bare)) < len(filled)
-
-
-def _is_bookkeeping(table: Table, column: int, name: str, cells: Sequence[str]) -> bool:
-    """Whether a column holds remarks or identifiers, or numbers the rows in any order.
-
-    In a file sorted by class, the row numbers would give the labels away.
-    """
-    if _LABEL.fullmatch(name):
-        return False
-    if _REMARKS.fullmatch(name):
-        return _is_text(cells) or not any(cells)
-    named, distinct = _IDENTIFIER.fullmatch(name), len(set(cells)) == len(cells)
-    if named and (name.endswith("id") or (distinct and _is_text(cells))):
-        return True
-    if not (distinct and all(map(_WHOLE.fullmatch, cells))):
-        return False
-    values = np.sort(table.numbers([column])[:, 0])
-    counts = len(table) >= 10 and (np.diff(values) == 1).all()
-    return bool(counts or (named and (values == values.round()).all()))
 
 
 def _label_column(table: Table, names: Sequence[str], columns: list[int], texts: list[int]) -> int:

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from counterlight.data.columns import Column, read_columns
+from counterlight.data.columns import Choices, Column, read_columns
 from counterlight.data.idx import idx_files, is_idx, read_idx
 from counterlight.data.images import as_images, reduced
 from counterlight.data.npz import read_npz
 from counterlight.data.source import Part, Source, checked, joined, require_size
 from counterlight.errors import SettingsError
+from counterlight.notes import remembered
 from counterlight.stamps import stamp
 
 DIGITS = "digits"
@@ -26,37 +26,37 @@ def source_files(path: Path) -> list[Path]:
         return idx_files(path) if is_idx(path) else [path]
 
 
+def is_table(path: str | Path) -> bool:
+    return not is_idx(Path(path)) and Path(path).suffix.lower() != ".npz"
+
+
 def load_source(
     dataset: str,
     label: Column | None = None,
     ignore: Sequence[Column] = (),
     side: int | None = None,
+    keep: Sequence[Column] = (),
 ) -> Source:
     """`digits`, or the data set at a path. It is read again only if one of its files changes."""
     with _reading(dataset):
         files = [] if dataset == DIGITS else source_files(Path(dataset))
         stamps = tuple((file, *stamp(file)) for file in files)
-        return _load(stamps, label, tuple(ignore), side)
+        return _load(stamps, Choices(label, tuple(ignore), tuple(keep)), side)
 
 
-@lru_cache(maxsize=4)
-def _load(
-    stamps: tuple[tuple[Path, int, int], ...],
-    label: Column | None,
-    ignore: tuple[Column, ...],
-    side: int | None,
-) -> Source:
-    parts = _read([file for file, *_ in stamps], label, ignore)
+@remembered
+def _load(stamps: tuple[tuple[Path, int, int], ...], choices: Choices, side: int | None) -> Source:
+    parts = _read([file for file, *_ in stamps], choices)
     return joined(*(_at_size(checked(part), side) for part in parts))
 
 
-def _read(files: list[Path], label: Column | None, ignore: Sequence[Column]) -> list[Part]:
-    if len(files) == 1 and files[0].suffix.lower() != ".npz":
-        return [read_columns(files[0], label, ignore)]
-    if label is not None or ignore:
+def _read(files: list[Path], choices: Choices) -> list[Part]:
+    if len(files) == 1 and is_table(files[0]):
+        return [read_columns(files[0], choices)]
+    if choices != Choices():
         raise SettingsError(
-            f"data.label and data.ignore name a table's columns, and {next(iter(files), DIGITS)} "
-            "is not a table. Leave them unset."
+            "data.label, data.ignore and data.keep name a table's columns, and "
+            f"{next(iter(files), DIGITS)} is not a table. Leave them unset."
         )
     if not files:
         return [_digits()]

@@ -8,8 +8,8 @@ import numpy as np
 from counterlight.optics.arrays import (
     Scalar,
     Values,
-    contract,
     interpolate,
+    matmul,
     namespace,
     quantise,
     straight_through,
@@ -65,6 +65,7 @@ class LiquidCrystal(eqx.Module):
     `fringing`, in pixels, blurs that phase by exp(−|f · fringing|^2.3) along each axis. `fill` is
     the lit share of the area, and `reflection` the share of the power that is not modulated.
     A measured `response` takes the place of the grey levels, the stroke and the nonlinearity.
+    If the delay `falls` as the levels rise, g is counted down from the top level.
     """
 
     grey_levels: int | None = eqx.field(static=True, default=None)
@@ -74,13 +75,15 @@ class LiquidCrystal(eqx.Module):
     fill: Scalar = 1.0
     reflection: Scalar = 0.0
     response: Response | None = None
+    falls: bool = eqx.field(static=True, default=False)
 
     def levels(self, wanted: Values) -> np.ndarray:
         """The grey level that the panel is sent for each wanted phase."""
         if self.response is not None:
             return self.response.levels[self.response.place(_share(wanted)).round().astype(int)]
         assert self.grey_levels is not None
-        return (_share(wanted) * (self.grey_levels - 1)).round().astype(int)
+        steps = (_share(wanted) * (self.grey_levels - 1)).round().astype(int)
+        return self.grey_levels - 1 - steps if self.falls else steps
 
     def phases(self, wanted: Values, flicker: Scalar = 0.0) -> Values:
         """The phases shown. `flicker` is the momentary relative change in the stroke."""
@@ -105,9 +108,18 @@ class LiquidCrystal(eqx.Module):
             points, weights = gauss_points(-side / 2, side / 2, _SUBPIXELS)
             before, after = self._spill(0.5 + points), self._spill(0.5 - points)
             shares = xp.stack([before, 1 - before - after, after])
-            blurred = contract("...de,da,eb->...ab", phases, shares, shares)
-            wave = weights * xp.exp(-2j * np.pi * carrier * points)
-            modulated = (xp.exp(1j * blurred) * (wave[:, None] * wave)).sum(axis=(-2, -1))
+            # Each point's phase, less the carrier's, and its weight, in the phases' own precision.
+            blur, carried, areas = (
+                each.astype(phases.dtype)
+                for each in (
+                    xp.kron(shares, shares),
+                    2 * np.pi * carrier * (points[:, None] + points).ravel(),
+                    xp.kron(weights, weights),
+                )
+            )
+            angles = matmul(phases.reshape(-1, len(blur)), blur) - carried
+            modulated = matmul(xp.cos(angles), areas) + 1j * matmul(xp.sin(angles), areas)
+            modulated = modulated.reshape(phases.shape[:-2])
         passed = (1 - self.reflection) ** 0.5 * modulated / np.sinc(carrier) ** 2
         return passed + self.reflection**0.5
 

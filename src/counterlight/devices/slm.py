@@ -8,7 +8,7 @@ import numpy as np
 
 from counterlight.devices.holograms import Form, hologram
 from counterlight.devices.liquid_crystal import LiquidCrystal
-from counterlight.optics.arrays import Scalar, Values, matmul, namespace, scan
+from counterlight.optics.arrays import Scalar, Values, matmul, namespace
 from counterlight.optics.element import Modulator, Window
 from counterlight.optics.grid import Axis, Direction
 
@@ -52,10 +52,6 @@ class GratingModulator(Modulator):
 
     Inside a block the pattern repeats every `period` pixels along the diagonal, so it is exactly
     a sum of `period` harmonics, each a function of y times a function of x.
-
-    A correction that the pixels add, to cancel the panel's own error, leaves no phase behind. But
-    it moves where they wrap, and so changes what an imperfect panel diffracts. `offsets` holds
-    samples of that correction in each block, indexed (row, column, sample), to average over.
     """
 
     amplitudes: Values
@@ -65,7 +61,6 @@ class GratingModulator(Modulator):
     period: int = eqx.field(static=True, default=10)
     form: Form = eqx.field(static=True, default="centred")
     panel: LiquidCrystal = eqx.field(default_factory=LiquidCrystal)
-    offsets: Values = None
 
     def pixels(self, direction: Direction) -> Axis:
         return Axis(self._blocks(direction).size, self.pitch, fill=1.0)
@@ -91,32 +86,16 @@ class GratingModulator(Modulator):
         wanted = self._wanted(amplitudes, pistons)
         fringing = self.panel.fringing is not None
         rows, columns = self.rows.kinds(fringing)[0], self.columns.kinds(fringing)[0]
-        own = np.ix_(rows[:, 1], columns[:, 1]) if fringing else np.ix_(rows, columns)
         if fringing:
             rows, columns = rows[:, None, None, :, None], columns[:, None, None, :]
         else:
             rows, columns = rows[:, None, None], columns[:, None]
-        if self.offsets is None:
-            phases = self.panel.phases(wanted, flicker)[..., rows, columns, self._places()]
-            return xp.moveaxis(self._harmonics(phases), -1, -3)
-        wanted = wanted[..., rows, columns, self._places()]
-        offsets = xp.moveaxis(xp.pad(self.offsets, [(0, 1), (0, 1), (0, 0)])[own], -1, 0)
-
-        def add(total: Values, offset: Values) -> tuple[Values, None]:
-            offset = offset.reshape(offset.shape + (1,) * self._places().ndim)
-            return total + self._harmonics(
-                self.panel.phases(wanted + offset, flicker) - offset
-            ), None
-
-        shape = wanted.shape[: -2 if fringing else None]
-        start = xp.zeros(shape, xp.result_type(wanted, offsets, np.complex64))
-        return xp.moveaxis(scan(add, start, offsets, False, xp)[0], -1, -3) / len(offsets)
+        phases = self.panel.phases(wanted, flicker)[..., rows, columns, self._places()]
+        return xp.moveaxis(self._harmonics(phases), -1, -3)
 
     def drawn(self, amplitudes: np.ndarray, pistons: Values = 0.0) -> np.ndarray:
         """The phase that is wanted of every pixel of the blocks and their guard band."""
-        places = np.add.outer(np.arange(self.rows.size), np.arange(self.columns.size))
-        wanted = self._wanted(amplitudes, pistons)
-        return wanted[self.rows.owners[:, None], self.columns.owners, places % self.period]
+        return self._on_pixels(self._wanted(amplitudes, pistons))
 
     def first_order(self, amplitudes: Values, flicker: Scalar = 0.0) -> Values:
         """The field in the first order of a wide area that shows each amplitude."""
@@ -129,6 +108,10 @@ class GratingModulator(Modulator):
         blank = [(0, 0)] * (amplitudes.ndim - 2) + [(0, 1), (0, 1)]
         wanted = hologram(xp.pad(amplitudes, blank), self.period, self.form)
         return wanted + xp.pad(pistons + xp.zeros_like(amplitudes), blank)[..., None]
+
+    def _on_pixels(self, wanted: Values) -> Values:
+        places = np.add.outer(np.arange(self.rows.size), np.arange(self.columns.size))
+        return wanted[self.rows.owners[:, None], self.columns.owners, places % self.period]
 
     def _blocks(self, direction: Direction) -> Blocks:
         return self.rows if direction == "y" else self.columns

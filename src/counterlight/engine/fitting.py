@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from math import inf, log2
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from counterlight.optics.grid import MAX_SAMPLES, Grid
 _EFFORTS = range(-4, 8)
 _FRINGES = 16, 64, 256, 1024
 _LOOSER = 1e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 0.1
+_SINGLE_SERVES = 1e-3
 _QUICK = 2**17
 """A layout with fewer points than this on a plane is always worth a try."""
 
@@ -27,24 +29,29 @@ _FEWEST_OUTPUTS = 256
 
 
 def sampling_error(
-    layout: Layout, parts: Parts, wavelength: float, field: Values, probe: Values | None = None
+    layout: Layout,
+    other: Layout,
+    parts: Parts,
+    wavelength: float,
+    field: Values,
+    probe: Values | None = None,
 ) -> float:
-    """How much the output changes when the layout is relaxed, or a probe's return if that is more.
+    """How much the output differs on the `other` layout, or a probe's return if that is more.
 
-    The layout works in the field's own precision, and the relaxed one in double.
+    The layout works in the field's own precision, and the other in double. Media are twice as quick
+    in single precision, which serves wherever the tolerance is far above its rounding.
     """
 
-    def both_ways(layout: Layout, dtype: np.dtype) -> list[Values]:
+    def both_ways(layout: Layout, dtype: Any) -> list[Values]:
         bound = layout.bind(parts, wavelength, dtype)
         pump = bound.forward(np.asarray(field, dtype))
         if probe is None:
             return [pump.leaving]
         return [pump.leaving, bound.backward(np.asarray(probe, dtype), pump).leaving]
 
-    found, reference = (
-        both_ways(layout, field.dtype),
-        both_ways(layout.relaxed(), np.dtype(complex)),
-    )
+    single = layout.nonlinear and layout.accuracy.tolerance >= _SINGLE_SERVES
+    own, finest = (np.complex64, np.complex64) if single else (field.dtype, np.complex128)
+    found, reference = both_ways(layout, own), both_ways(other, finest)
     change = float(max(map(relative_error, found, reference)))
     guessed = layout.nonlinear or layout.accuracy.most_fringes < inf
     return change / _SEEN_IN_MEDIA if guessed else change
@@ -67,7 +74,10 @@ def fitted_layout(
             layout = lay_out(trial)
             if trial.most_fringes < inf and np.prod(layout.output.shape) < _FEWEST_OUTPUTS:
                 return None
-            errors.append(sampling_error(layout, layout.variants[0], accuracy.wavelength, field))
+            parts = layout.variants[0]
+            errors.append(
+                sampling_error(layout, layout.relaxed(), parts, accuracy.wavelength, field)
+            )
             if errors[-1] <= accuracy.tolerance:
                 return layout
             if _is_out_of_reach(errors[first:], layout.largest, accuracy.tolerance):

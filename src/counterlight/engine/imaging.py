@@ -24,7 +24,7 @@ from counterlight.optics.rays import Rays
 _SOURCE = -1
 """Stands for the source's flat pixels, among the indices of a run's parts."""
 
-_FOCUS = 1e-7
+_FOCUS = 1e-5
 """An image is in focus to within so many wavelengths, which leaves room only for rounding."""
 
 

@@ -83,6 +83,11 @@ class Layout:
         accuracy = replace(self.accuracy, refinement=2 * self.accuracy.refinement)
         return self._redone(accuracy, self.limits and self.limits.relaxed(), self.two_way)
 
+    def loosened(self) -> "Layout":
+        """For three times the tolerance, to compare with where the relaxed layout is too large."""
+        accuracy = replace(self.accuracy, tolerance=3 * self.accuracy.tolerance)
+        return self._redone(accuracy, self.limits, self.two_way)
+
     def coarsened(self) -> "Layout":
         """With media on grids that leave about twice the error, and cost about half as much."""
         accuracy = replace(self.accuracy, media=2 * self.accuracy.media)

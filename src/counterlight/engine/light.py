@@ -152,8 +152,9 @@ class Light:
 
     def _widest_angle(self) -> float:
         """The sine of the steepest wave that is followed. Past 1, it must outlast an exact gap."""
-        start = self.run.start
-        sines = [self.wavelength * start[d].nyquist for d in DIRECTIONS if start[d].fill is None]
+        grids = self.run.start, self.run.end if self.run.reading == "band" else None
+        axes = (grid[d] for grid in grids if grid for d in DIRECTIONS)
+        sines = [self.wavelength * axis.nyquist for axis in axes if axis.fill is None]
         decay = self.wavelength * log(1 / self.accuracy.negligible) / (2 * pi)
         for part in (part for parts in self.run.variants for part in parts):
             if isinstance(part, Transfer):

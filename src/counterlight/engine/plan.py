@@ -174,7 +174,8 @@ class Plan:
 
         It is the change when every assumption of the plan is relaxed: finer points, wider windows
         and bands, no stop left out, no shortcuts, and double precision. With a `probe`, it is the
-        larger of that and the error of `backward`. It cannot be traced.
+        larger of that and the error of `backward`. It cannot be traced. Where the relaxed plan
+        would be too large, it is the change at three times the tolerance.
         """
         train, field, probe = known_values((train, field, probe))
         if is_traced(train, field, probe):
@@ -188,7 +189,11 @@ class Plan:
                 layout = layout.returning()
                 self._expect(probe, layout.output, "probe")
             sent = field.values, probe and probe.values
-            return sampling_error(layout, self.parts(train), wavelength, *sent)
+            try:
+                other = layout.relaxed()
+            except TooLargeError:
+                other = layout.loosened()
+            return sampling_error(layout, other, self.parts(train), wavelength, *sent)
 
         with planning():
             return self._on_a_layout(estimate, train, field)

@@ -134,9 +134,7 @@ def _station(
 ) -> Station:
     variants = [[s for i in group if isinstance(s := parts[i], Screen)] for parts in run.variants]
     if sum(isinstance(screen, Modulator) for screen in variants[0]) > 1:
-        raise SamplingError(
-            f"Two modulators share the plane {label}. Put a relay or a gap between."
-        )
+        raise SamplingError(f"Two modulators share the plane {label}. Put a gap between them.")
     pixels = [axis] if axis and axis.fill else []
     pixels += [each for screen in variants[0] if (each := screen.pixels(direction))]
     limits, edges = [EVERYWHERE, *(each.edges for each in pixels)], [each.edges for each in pixels]

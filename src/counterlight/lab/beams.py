@@ -7,9 +7,10 @@ import numpy as np
 from scipy.ndimage import center_of_mass, gaussian_filter, map_coordinates, median_filter
 
 from counterlight.errors import SettingsError
-from counterlight.lab.files import cached_by_file, log
+from counterlight.lab.files import cached_by_file
 from counterlight.lab.images import read_image
 from counterlight.lab.smoothing import smoothed
+from counterlight.notes import note
 from counterlight.optics.grid import Axis
 from counterlight.optics.plates import LegendreFilter
 
@@ -45,7 +46,7 @@ def read_beam(path: Path, background: float | None, centre: tuple[float, float] 
             f"{path} is nowhere above {background:g}. Check dmd.profile_background."
         )
     if local.max() in (255, 1023, 4095, 16383, 65472, 65520, 65535) and np.ptp(local):
-        log.warning(f"{path} may be saturated, in {(frame == frame.max()).sum()} pixels.")
+        note(f"{path} may be saturated, in {(frame == frame.max()).sum()} pixels.")
     return Beam(
         (frame - background) / peak,
         centre or _centre(path, (local - background) / peak),
@@ -92,9 +93,9 @@ def beam_filter(
             "dmd.profile_background, or average several frames."
         )
     if fit.dropped > REPORTED:
-        log.warning(f"{missed}.")
+        note(f"{missed}.")
     if (share := (seen > _RIM).mean()) < 0.5:
-        log.warning(f"The beam in {path} fills only {share:.0%} of {lit}.")
+        note(f"The beam in {path} fills only {share:.0%} of {lit}.")
     return LegendreFilter(fit.coefficients * rms, height, width)
 
 

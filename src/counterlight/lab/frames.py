@@ -40,13 +40,19 @@ def dmd_frame(settings: Settings, inputs: np.ndarray) -> np.ndarray:
 
 
 def file_names(slm: GratingModulator) -> list[str]:
-    """Santec's form is left out if it cannot hold the levels."""
-    santec = ["csv"] if top_level(slm.panel) < SANTEC_LEVELS else []
-    return [f"{slm.name}.{suffix}" for suffix in ("png", *santec, "npy")]
+    """The drivers' forms are left out if they cannot hold the levels."""
+    drivers = ["csv", "bmp"] if top_level(slm.panel) < SANTEC_LEVELS else []
+    return [f"{slm.name}.{suffix}" for suffix in ("png", *drivers, "npy")]
+
+
+def bitmap_form(panel: LiquidCrystal) -> str | None:
+    """How an SLM's BMP holds its levels."""
+    top = top_level(panel)
+    return "8-bit grey" if top < 256 else "Santec 10-bit RGB" if top < SANTEC_LEVELS else None
 
 
 def write_frame(frame: np.ndarray, path: Path) -> None:
-    """As the suffix says: NPY, Santec's CSV, or an image of 1, 8 or 16 bits."""
+    """As the suffix says: NPY, Santec's CSV, a PNG of 1, 8 or 16 bits, or a BMP of 1, 8 or 10."""
     if path.suffix == ".npy":
         np.save(path, frame)
     elif path.suffix == ".csv":
@@ -54,5 +60,9 @@ def write_frame(frame: np.ndarray, path: Path) -> None:
         numbered = np.column_stack([np.arange(len(frame)), frame])
         with path.open("w", newline="\r\n", encoding="ascii") as file:
             np.savetxt(file, numbered, "%d", ",", header=header, comments="")
+    elif path.suffix == ".bmp" and frame.dtype == np.uint16:
+        # Santec's driver takes the top three bits of red and of green, and the top four of blue.
+        channels = (frame >> 7) << 5, (frame >> 4 & 7) << 5, (frame & 15) << 4
+        Image.fromarray(np.stack(channels, axis=-1).astype(np.uint8)).save(path)
     else:
         Image.fromarray(frame).save(path)

@@ -1,18 +1,23 @@
 """A measured wavefront or correction map, as the optical path that an SLM's panel adds."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt, map_coordinates
 
-from counterlight.devices.slm import Blocks
 from counterlight.errors import SettingsError
-from counterlight.lab.files import METRES, WAVES, cached_by_file, log
+from counterlight.lab.files import MAX_EXPORT_BYTES, cached_by_file, read_export
+from counterlight.lab.headings import (
+    METRES,
+    WAVES,
+)
 from counterlight.lab.images import read_image
 from counterlight.lab.smoothing import smoothed
+from counterlight.lab.thorlabs import SensorExport
 from counterlight.lab.unwrapping import unwrapped
+from counterlight.notes import note, remembered
 from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.plates import LegendrePlate
 
@@ -23,15 +28,13 @@ REPORTED, REFUSED = 0.003, 0.05
 LEAST_COVER = 0.9
 _WRAP_SLACK = 0.02
 _GAP_WEIGHT = 1e-6
-_OFFSETS = 8
-_EVEN_BLOCK = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class WavefrontMap:
     """The panel's `error` in metres of delay, with NaN where it is not known.
 
-    `grid` is centred on the panel, with y down the file's rows. `name` is the setting.
+    `grid` is measured from the panel's centre, with y down the file's rows. `name` is the setting.
     """
 
     name: str
@@ -67,26 +70,38 @@ def read_map(
     path: Path,
     name: str,
     sign: int,
-    pitch: float,
+    pitch: float | None,
     level_2pi: float | None,
     unit: str | None,
     wavelength: float | None,
 ) -> WavefrontMap:
     """`sign` is +1 if larger values are more delay in the panel's error, and otherwise −1."""
+    may_be_export = path.suffix.lower() == ".csv" and path.stat().st_size <= MAX_EXPORT_BYTES
+    if may_be_export and SensorExport.wrote(text := read_export(path)):
+        paths, grid = SensorExport(path, text).wavefront()
+        if level_2pi or wavelength or unit not in (None, "um"):
+            raise SettingsError(
+                f"{path} gives its wavefront in µm, so leave {name}_unit, {name}_level_2pi and "
+                f"{name}_wavelength unset."
+            )
+        scale = pitch / grid.x.pitch if pitch else 1.0  # From the sensor to the panel.
+        axes = (Axis(a.size, scale * a.pitch, scale * a.centre) for a in (grid.y, grid.x))
+        return WavefrontMap(name, path, sign * paths, Grid(*axes))
     values = read_image(path)
+    assert pitch is not None
     if unit in METRES:
         paths = values * METRES[unit]
     else:
         assert wavelength is not None
         period = level_2pi or 1 / WAVES[unit or ""]
-        scale = f"{name}_level_2pi = {period:g}" if level_2pi else f"{name}_unit = {unit}"
+        stated = f"{name}_level_2pi = {period:g}" if level_2pi else f"{name}_unit = {unit}"
         waves = values / period
-        paths = (unwrapped(waves) if _wraps(path, values, period, scale) else waves) * wavelength
+        paths = (unwrapped(waves) if _wraps(path, values, period, stated) else waves) * wavelength
     rows, columns = (Axis(size, pitch) for size in values.shape)
     return WavefrontMap(name, path, sign * paths, Grid(rows, columns))
 
 
-@lru_cache(maxsize=16)
+@remembered
 def require_cover(measured: WavefrontMap, lit: Grid) -> None:
     nearest = np.ix_(*(each.round().astype(int) for each in measured.places(lit)))
     inside = np.outer(_within(lit.y, measured.grid.y), _within(lit.x, measured.grid.x))
@@ -96,10 +111,10 @@ def require_cover(measured: WavefrontMap, lit: Grid) -> None:
             f"lit {_size(lit)}. It needs {LEAST_COVER:.0%}. Check {measured.name}_pitch."
         )
     if cover < 0.999:
-        log.warning(f"{measured.path} has gaps over {1 - cover:.1%} of the lit area.")
+        note(f"{measured.path} has gaps over {1 - cover:.1%} of the lit area.")
 
 
-@lru_cache(maxsize=16)
+@remembered
 def smooth_plate(measured: WavefrontMap, area: Grid, wavelength: float) -> LegendrePlate:
     """The error over an `area` of the panel, as a plate that is centred on that area."""
     rows, columns = (_within(measured.grid[axis], area[axis]) for axis in ("y", "x"))
@@ -120,33 +135,8 @@ def smooth_plate(measured: WavefrontMap, area: Grid, wavelength: float) -> Legen
             f"{measured.name}_unit, mark what lies outside the pupil with NaN, or smooth the map."
         )
     if fit.dropped > REPORTED:
-        log.warning(
-            f"{missed}. It would scatter {(2 * np.pi * fit.dropped) ** 2:.2%} of the light."
-        )
+        note(f"{missed}. It would scatter {(2 * np.pi * fit.dropped) ** 2:.2%} of the light.")
     return LegendrePlate(fit.coefficients * wavelength, area.y.width, area.x.width)
-
-
-@lru_cache(maxsize=16)
-def block_offsets(
-    measured: WavefrontMap,
-    area: Grid,
-    wavelength: float,
-    rows: Blocks,
-    columns: Blocks,
-    fringing: bool,
-) -> np.ndarray:
-    """Evenly spaced quantiles of the correction that each block's pixels add."""
-    correction = measured.correction(area, wavelength)
-    strips = (correction[rows.owners == i] for i in range(rows.count))
-    blocks = [strip[:, columns.owners == j] for strip in strips for j in range(columns.count)]
-    if fringing and (waves := max(map(np.ptp, blocks)) / (2 * np.pi)) > _EVEN_BLOCK:
-        log.warning(
-            f"{measured.path} changes by {waves:.2g} waves across one block. Fringing at its wraps "
-            "is simulated only as each block's mean, so real outputs may differ by 20% or more."
-        )
-    shares = (np.arange(_OFFSETS) + 0.5) / _OFFSETS
-    offsets = [np.quantile(each % (2 * np.pi), shares, method="nearest") for each in blocks]
-    return np.reshape(offsets, (rows.count, columns.count, _OFFSETS))
 
 
 def _wraps(path: Path, values: np.ndarray, period: float, scale: str) -> bool:

@@ -8,7 +8,7 @@ from counterlight.devices.liquid_crystal import Response
 from counterlight.errors import SettingsError
 from counterlight.lab.beams import beam_filter
 from counterlight.lab.maps import WavefrontMap, read_map
-from counterlight.lab.response import read_response
+from counterlight.lab.response import Stated, read_response
 from counterlight.lab.zernikes import read_zernikes
 from counterlight.optics.arrays import namespace
 from counterlight.optics.plates import LegendreFilter, ZernikePlate
@@ -25,22 +25,29 @@ def response_of(settings: Settings, layer: int) -> Response | None:
     name, slm = slm_section(settings, layer)
     if slm.response is None:
         return None
-    light = slm.response_wavelength, settings.laser.wavelength
-    return read_response(
-        slm.response, name, slm.response_unit, *light, settings.calibration.response
-    )
+    falls = slm.rising_grey and slm.rising_grey == "removes delay"
+    stated = Stated(name, slm.response_unit, slm.response_wavelength, falls)
+    wavelength = settings.laser.wavelength
+    return read_response(slm.response, stated, wavelength, settings.calibration.response)
+
+
+def delay_falls(settings: Settings, layer: int) -> bool:
+    """Whether a rising grey level removes delay, as a rising voltage does in most panels."""
+    if response := response_of(settings, layer):
+        return response.falls
+    return slm_section(settings, layer)[1].rising_grey != "adds delay"
 
 
 def map_of(settings: Settings, layer: int) -> WavefrontMap | None:
     name, slm = slm_section(settings, layer)
     if slm.map is None:
         return None
-    sign, response = -1 if slm.map_kind == "correction" else 1, response_of(settings, layer)
+    sign = -1 if slm.map_kind == "correction" else 1
     # A correction's grey levels are made to be added to a frame's, whichever way its phase runs.
-    if sign < 0 and slm.map_level_2pi and response and response.falls:
+    if sign < 0 and slm.map_level_2pi and delay_falls(settings, layer):
         sign = 1
     scale = slm.map_level_2pi, slm.map_unit, slm.map_wavelength
-    measured = read_map(slm.map, f"{name}.map", sign, slm.map_pitch or 0.0, *scale)
+    measured = read_map(slm.map, f"{name}.map", sign, slm.map_pitch, *scale)
     hologram, (rows, columns) = settings.hologram, measured.error.shape
     displayable = slm.map_kind == "correction" or measured.path.suffix.lower() == ".csv"
     native = displayable and slm.map_pitch == hologram.pitch

@@ -2,12 +2,22 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from counterlight.devices.liquid_crystal import Response
 from counterlight.errors import SettingsError
-from counterlight.lab.files import WAVES, cached_by_file, log, named_unit
+from counterlight.lab.files import cached_by_file
+from counterlight.lab.headings import (
+    WAVES,
+    Heading,
+    read_heading,
+    same_wavelength,
+    unused_columns,
+    wavelengths_in,
+)
+from counterlight.notes import note
 from counterlight.tables import Table, read_table
 
 MAX_LEVEL = 65535
@@ -26,30 +36,36 @@ _POWER = (
 _VOLTAGE = f"{_NEEDED}, measured with this voltage table loaded in the SLM's driver."
 
 
-@cached_by_file
-def read_response(
-    path: Path, name: str, unit: str | None, measured_at: float | None, laser: float, inverted: bool
-) -> Response:
-    """The phase of every level that the table spans, at the `laser`'s wavelength.
+_GREY_WORDS = (
+    r"gr[ae]y[- ]?(scale|level|value)?s?", "levels?", "values?", "gl", "gv", "g", "x", "index",
+    "input", "pixel", "slm", r"\d+[- ]?bits?", r"0 ?(-|–|\.\.|to) ?\d+", r"a\.u\.", "counts", "dn",
+)  # fmt: skip
+_PHASE_WORDS = (
+    "phases?", "δ?[φϕ]", "phi", "retard(ance|ation)", "delay", "shift", "modulation", "response",
+    "unwrapped", "values?", "slm", "y",
+)  # fmt: skip
 
-    `name` is the SLM's section of the settings, and `unit` and `measured_at` are its settings.
-    """
-    table = read_table(path, _MAX_BYTES)
+
+class Stated(NamedTuple):
+    """What the SLM called `name` says of its table in the settings, or `None` for nothing."""
+
+    name: str
+    unit: str | None
+    wavelength: float | None
+    falls: bool | None
+
+
+@cached_by_file
+def read_response(path: Path, stated: Stated, laser: float, inverted: bool) -> Response:
+    """The phase of every level that the table spans, at the `laser`'s wavelength."""
+    table, name = read_table(path, _MAX_BYTES), stated.name
     columns = _columns(table)
-    heading = table.header[columns[1]] if table.header else ""
     grey, phase = _sorted(table, columns)
-    _refuse_other_quantities(path, heading, phase)
-    own_unit, own_wavelength = named_unit(heading)
-    if unit and own_unit and unit != own_unit:
-        raise SettingsError(f"{name}.response_unit = {unit}, but {path} says {heading!r}.")
-    if measured_at and own_wavelength and not np.isclose(measured_at / own_wavelength, 1):
-        raise SettingsError(f"{name}.response_wavelength differs from {heading!r} in {path}.")
-    if (unit := unit or own_unit or "") not in WAVES:
-        raise SettingsError(
-            f"{path} does not give its phases in {', '.join(WAVES)}. Set {name}.response_unit, "
-            'or name the unit in its header, as in "grey, phase (rad)".'
-        )
-    waves = phase * WAVES[unit] * (measured_at or own_wavelength or laser) / laser
+    _refuse_other_quantities(path, table.heading(columns[1]), phase)
+    unit, wavelength = _scale(table, columns, stated, laser)
+    waves = phase * WAVES[unit] * wavelength / laser
+    if stated.falls is not None and stated.falls != (waves[-1] < waves[0]):
+        waves = -waves
     if not LEAST_WAVES <= np.ptp(waves) <= MOST_WAVES:
         raise SettingsError(
             f"{path}, read in {unit}, spans {np.ptp(waves):.3g} waves, and an SLM spans "
@@ -57,9 +73,38 @@ def read_response(
             "whole and holds phases."
         )
     if np.ptp(waves) < _SHORT:
-        log.warning(f"{path} spans only {np.ptp(waves):.2f} waves. Check that it is whole.")
+        note(f"{path} spans only {np.ptp(waves):.2f} waves. Check that it is whole.")
+    for text in unused_columns(table, columns):
+        note(text)
     levels = np.arange(int(grey[0]), int(grey[-1]) + 1)
     return Response.measured(levels, np.interp(levels, grey, waves), inverted)
+
+
+def _scale(table: Table, columns: list[int], stated: Stated, laser: float) -> tuple[str, float]:
+    """The phases' unit and wavelength. The header, the titles and the settings must agree."""
+    path, name, (grey, text) = table.path, stated.name, map(table.heading, columns)
+    if read_heading(grey, _GREY_WORDS, str(path), "grey") != Heading():
+        raise SettingsError(f"{path}: {grey!r} is no heading for grey levels. {_NEEDED}.")
+    own = read_heading(text, _PHASE_WORDS, str(path), "phase (rad at 633 nm)")
+    if stated.unit and own.unit and stated.unit != own.unit:
+        raise SettingsError(f"{name}.response_unit = {stated.unit}, but {path} says {text!r}.")
+    if stated.wavelength and not same_wavelength(
+        stated.wavelength, own.wavelength or stated.wavelength
+    ):
+        raise SettingsError(f"{name}.response_wavelength differs from {text!r} in {path}.")
+    if (unit := stated.unit or own.unit or "") not in WAVES:
+        raise SettingsError(
+            f"{path} does not give its phases in rad, pi, deg or waves. Set {name}.response_unit, "
+            'or name the unit in its header, as in "grey, phase (rad)".'
+        )
+    wavelength = stated.wavelength or own.wavelength or laser
+    for title in () if stated.wavelength else table.titles:
+        if not all(same_wavelength(each, wavelength) for each in wavelengths_in(title)):
+            raise SettingsError(
+                f"{path} says {title!r} above its table. Set {name}.response_wavelength to the "
+                "wavelength at which its phases were measured."
+            )
+    return unit, wavelength
 
 
 def _columns(table: Table) -> list[int]:
@@ -100,5 +145,5 @@ def _refuse_other_quantities(path: Path, heading: str, values: np.ndarray) -> No
     codes = not (values % 1).any() and (
         path.suffix.lower() == ".lut" or np.ptp(values) > 360 * MOST_WAVES
     )
-    if re.search("volt|dac|code", heading) or (codes and not named_unit(heading)[0]):
+    if re.search("volt|dac|code", heading) or (codes and not re.search("rad|deg|°", heading)):
         raise SettingsError(f"{path} holds drive-voltage codes, and not phases. {_VOLTAGE}")

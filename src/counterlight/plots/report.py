@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from matplotlib.figure import Figure
 
 from counterlight.plots.style import styled
-from counterlight.results import FORMAT_VERSION, writing
+from counterlight.results import FORMAT_VERSION
+from counterlight.saving import writing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from counterlight.results import writing
+from counterlight.saving import writing
 
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -33,3 +33,8 @@ def save_figure(figure: Figure, path: str | Path, overwrite: bool = False, dpi: 
     with writing(path, overwrite) as temporary:
         figure.savefig(temporary, dpi=dpi)
     return Path(path)
+
+
+def literal(text: str) -> str:
+    """A user's text, which Matplotlib must not read as mathematics."""
+    return text.replace("$", r"\$")

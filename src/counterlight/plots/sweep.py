@@ -2,6 +2,7 @@
 
 import warnings
 from itertools import product
+from os.path import basename, isabs
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from counterlight.plots.style import PALETTE, styled
+from counterlight.plots.style import PALETTE, literal, styled
 from counterlight.results import settings_of
 from counterlight.settings.model import unit_of
 from counterlight.settings.units import from_si
@@ -67,7 +68,8 @@ def draw_line(
         else:
             axes.vlines(places, *ends, color=colour, alpha=0.5, linewidth=width)
     if not _numeric(values):
-        axes.set(xticks=range(len(values)), xticklabels=values, xlim=(-0.5, len(values) - 0.5))
+        axes.set_xticks(range(len(values)), _drawn_texts(values))
+        axes.set_xlim(-0.5, len(values) - 0.5)
     elif _logarithmic(values):
         axes.set_xscale("log")
         if len(values) <= _MOST_TICKS:
@@ -81,7 +83,7 @@ def draw_line(
 def draw_lines(axes: Axes, result: "xr.Dataset", variable: str, key: str, by: str) -> None:
     """One line against `key` for each value of `by`."""
     result = _in_order(result, by)
-    names = tick_texts(shown(result, by)[0])
+    names = _drawn_texts(shown(result, by)[0])
     for place, name in enumerate(names):
         many = len(names) > len(PALETTE)
         colour = colormaps["viridis"](place / len(names)) if many else PALETTE[place]
@@ -92,7 +94,8 @@ def draw_lines(axes: Axes, result: "xr.Dataset", variable: str, key: str, by: st
     # Bars fill the height of the axes, so their legend goes above.
     above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
     position = {} if _numeric(result[key].values) else above
-    axes.legend(title=axis_label(result, by), title_fontsize=8, **position)
+    lines = axes.lines[-len(names) :]  # Named outright, or a name that starts with _ is left out.
+    axes.legend(lines, names, title=axis_label(result, by), title_fontsize=8, **position)
 
 
 def draw_map(
@@ -116,7 +119,7 @@ def draw_map(
     bar = axes.figure.colorbar(image, ax=axes, label=f"{label}, IQR" if spread else label)
     bar.formatter.set_useOffset(False)  # pyright: ignore[reportAttributeAccessIssue]
     for axis, key in ((axes.xaxis, x), (axes.yaxis, y)):
-        texts = tick_texts(shown(result, key)[0])
+        texts = _drawn_texts(shown(result, key)[0])
         step = -(-len(texts) // _MOST_TICKS)
         axis.set_ticks(range(0, len(texts), step), texts[::step])
         axis.set_label_text(axis_label(result, key))
@@ -217,6 +220,13 @@ def tick_texts(values: np.ndarray) -> list[str]:
     return next(texts for texts in options if len(set(texts)) == len(set(values)))
 
 
+def _drawn_texts(values: np.ndarray) -> list[str]:
+    """`tick_texts` for a picture. Files go by their names, if those tell them apart."""
+    texts = tick_texts(values)
+    names = [basename(text) if isabs(text) else text for text in texts]
+    return list(map(literal, names if len(set(names)) == len(texts) else texts))
+
+
 def axis_label(result: "xr.Dataset", key: str) -> str:
     unit = shown(result, key)[1]
     return f"{key} ({unit})" if unit else key
@@ -224,4 +234,4 @@ def axis_label(result: "xr.Dataset", key: str) -> str:
 
 def _setting(result: "xr.Dataset", key: str) -> str:
     value, unit = shown(result, key)
-    return f"{key} = {tick_texts(np.atleast_1d(value))[0]} {unit}".strip()
+    return f"{key} = {_drawn_texts(np.atleast_1d(value))[0]} {unit}".strip()

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from counterlight.plots.style import BLUE, GREY, styled
+from counterlight.plots.style import BLUE, GREY, literal, styled
 from counterlight.results import settings_of
 from counterlight.settings.data import BUILT_IN
 
@@ -22,13 +22,8 @@ CLASSES = ((BLUE, "o"), ("#C77700", "^"))
 
 def task_title(task: str) -> str:
     if task not in BUILT_IN:
-        return _literal(Path(task).name)
+        return literal(Path(task).name)
     return "XOR" if task == "xor" else task.capitalize()
-
-
-def _literal(text: str) -> str:
-    """A user's text, which matplotlib must not read as mathematics."""
-    return text.replace("$", r"\$")
 
 
 def draw_regions(axes: Axes, result: "xr.Dataset", z2: "xr.DataArray", size: float = 8) -> None:
@@ -52,7 +47,7 @@ def draw_regions(axes: Axes, result: "xr.Dataset", z2: "xr.DataArray", size: flo
 
 def draw_confusion(axes: Axes, result: "xr.Dataset") -> None:
     """How many held-out examples of each class the bench put in each."""
-    names = [_literal(str(name)[:10]) for name in result.class_name.values]
+    names = [literal(str(name)[:10]) for name in result.class_name.values]
     counts = np.zeros((len(names), len(names)), int)
     np.add.at(counts, (result.validation_labels.values, result.predictions.values), 1)
     axes.imshow(counts, "Blues", vmin=0)

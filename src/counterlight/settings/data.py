@@ -34,6 +34,13 @@ class Data(Section):
     ignore: tuple[int | str, ...] = setting(
         (), "", ASSUMED, "a table's columns to leave out, by name or number", max_length=10_000
     )
+    keep: tuple[int | str, ...] = setting(
+        (),
+        "",
+        ASSUMED,
+        "a table's columns that are features, though they look like identifiers",
+        max_length=10_000,
+    )
     side: int | None = setting(
         None,
         "",
@@ -46,7 +53,7 @@ class Data(Section):
         0.2, "", ASSUMED, "each class's share, where the data have no test set", gt=0, lt=1
     )
 
-    @field_validator("ignore", mode="before")
+    @field_validator("ignore", "keep", mode="before")
     @classmethod
     def _listed(cls, value: Any) -> Any:
         """One column needs no brackets."""
@@ -58,7 +65,7 @@ class Data(Section):
 def data_source(dataset: str, data: Data) -> Source:
     """The examples of `digits`, or of the data set at a path."""
     _require_known(dataset)
-    return load_source(dataset, data.label, data.ignore, data.side)
+    return load_source(dataset, data.label, data.ignore, data.side, data.keep)
 
 
 def data_shape(dataset: str, data: Data) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The settings that name a lab's measured files, and say how to read them."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from counterlight.settings.presets import PRESETS
@@ -45,6 +46,19 @@ class SlmFiles(ZernikeFile):
     map_wavelength: float | None = _detail("nm", "at which its phases hold", **_LIGHT)
 # fmt: on
 
+
+DETAILS = {
+    file: [
+        name.removeprefix(f"{file}_") for name in kind.model_fields if name.startswith(f"{file}_")
+    ]
+    for kind, file in (
+        (SlmFiles, "zernike"),
+        (SlmFiles, "response"),
+        (SlmFiles, "map"),
+        (DmdFiles, "profile"),
+    )
+}
+"""The settings that describe each kind of file."""
 
 _REPLACES = {
     "profile": ("beam_radius",),
@@ -97,12 +111,23 @@ def _needs(section: Any, name: str, file: str) -> dict[str, str]:
         return {"pitch": "the length on the DMD that one pixel sees"}
     if file == "response":
         return {}
-    needs = {
-        "kind": '"error" or "correction"',
-        "pitch": "the spacing of its samples on the panel",
-    }
+    needs = {"kind": '"error" or "correction"'}
+    if _may_state_its_scale(Path(section.map)):
+        return needs
+    needs["pitch"] = "the spacing of its samples on the panel"
     if section.map_unit is None:
         needs["level_2pi"] = f"its grey level for 2π, 1024 for Santec; or else {name}.map_unit"
     if section.map_unit not in ("nm", "um"):
         needs["wavelength"] = "the wavelength that it was made for"
     return needs
+
+
+def _may_state_its_scale(path: Path) -> bool:
+    """A wavefront sensor's export does. A result must open even when its file is gone."""
+    if path.suffix.lower() != ".csv":
+        return False
+    try:
+        with path.open("rb") as file:
+            return b"*** wavefront ***" in file.read(100_000).replace(b"\0", b"").lower()
+    except OSError:
+        return True

@@ -13,7 +13,7 @@ from counterlight.settings.data import BUILT_IN, GENERATED, TRAINING_POINTS, Dat
 from counterlight.settings.masks import Convolutional, Diffractive, mask_rules
 from counterlight.settings.network import Amplifier, Network, Training
 from counterlight.settings.section import Section
-from counterlight.settings.units import SI
+from counterlight.settings.units import SI, from_si
 
 GUARD_PERIODS = 2
 """The blank band round an SLM's blocks."""
@@ -196,3 +196,13 @@ def names_file(key: str, value: Any) -> bool:
     words = BUILT_IN if key == "training.dataset" else ("none",)
     takes_path = key == "training.dataset" or "file" in SECTIONS[section].about(name)
     return takes_path and isinstance(value, str | Path) and str(value).strip().lower() not in words
+
+
+def shown(settings: Settings, key: str) -> Any:
+    """A setting's value as a person would write it."""
+    value, unit = settings[key], unit_of(key)
+    if value is None:
+        return "none"
+    if unit:
+        return f"{from_si(value, unit, settings.laser.wavelength):.9g} {unit}"
+    return float(f"{value:.9g}") if isinstance(value, float) else value

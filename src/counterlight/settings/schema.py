@@ -10,6 +10,7 @@ from counterlight.settings.section import (
     PAPER,
     PERFECT,
     TUNED,
+    USUAL_WAVELENGTH,
     Section,
     aberration,
     setting,
@@ -26,7 +27,7 @@ _LEAN = {"ge": -0.5, "le": 0.5}
 
 # fmt: off
 class Laser(Section):
-    wavelength: float = setting(780.2413e-9, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=2e-6)
+    wavelength: float = setting(USUAL_WAVELENGTH, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=2e-6)
     drive: float = setting(75e-6, "uW", TUNED, "the power that a neuron with z1 = 1 brings to the cell", ge=1e-12, le=0.1)
     power_noise: float = setting(0.0, "", PERFECT, "relative RMS from frame to frame", ge=0, le=0.2)
 
@@ -73,6 +74,7 @@ class Hologram(Section):
 
 class _Slm(Section):
     grey_levels: int | None = setting(None, "", PERFECT, "over the whole stroke", ge=2, le=65536)
+    rising_grey: Literal["adds delay", "removes delay"] | None = setting(None, "", "from slmsuite's driver for the paper's Santec panel", "adds delay, or removes delay; by default as the response says, or else removes delay")
     fill: float = setting(1.0, "", PERFECT, "the pixels' share of the area", ge=0.1, le=1)
     fringing: float | None = setting(None, "", PERFECT, "the length, in pixels, over which phases blur", ge=0.01, le=2)
     stroke: float = setting(1.0, "", PERFECT, "the full phase range, over 2π", ge=0.3, le=1.5)

@@ -1,12 +1,12 @@
 """The base of every group of settings: units, origins and strictness."""
 
-from math import isnan
+from math import inf, isnan
 from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from counterlight.errors import SettingsError
-from counterlight.settings.units import to_si
+from counterlight.settings.units import Limits, to_si
 from counterlight.zernike import zernike_mode
 
 PAPER = "from the paper"
@@ -15,6 +15,8 @@ PERFECT = "a perfect device"
 TUNED = "assumed, and tuned for accuracy on seeds from 100"
 NO_FILE = "no file"
 LAB_CODE = "from the first author's code for the previous rig"
+
+USUAL_WAVELENGTH, MOST_WAVES = 780.2413e-9, 20
 
 
 def setting(default: Any, unit: str, origin: str, description: str, **limits: Any) -> Any:
@@ -43,18 +45,32 @@ class Section(BaseModel):
         extra = cls.model_fields[name].json_schema_extra
         return dict(extra) if isinstance(extra, dict) else {}
 
+    @classmethod
+    def limits(cls, name: str, wavelength: float = USUAL_WAVELENGTH) -> Limits:
+        """A setting's lowest and highest values in SI, just inside any that is itself excluded."""
+        if name == "aberration":
+            return -MOST_WAVES * wavelength, MOST_WAVES * wavelength
+        found = {
+            kind: getattr(constraint, kind)
+            for constraint in cls.model_fields[name].metadata
+            for kind in ("ge", "gt", "le", "lt")
+            if hasattr(constraint, kind)
+        }
+        low = found["gt"] * (1 + 1e-6) + 1e-12 if "gt" in found else found.get("ge", -inf)
+        return low, found["lt"] * (1 - 1e-6) if "lt" in found else found.get("le", inf)
+
     @field_validator("*", mode="before")
     @classmethod
     def _read(cls, value: Any, info: ValidationInfo) -> Any:
         name = info.field_name or ""
         unit = cls.about(name).get("unit")
-        wavelength = (info.context or {}).get("wavelength", 780.2413e-9)
+        wavelength = (info.context or {}).get("wavelength", USUAL_WAVELENGTH)
         if value is None or (isinstance(value, str) and value.strip().lower() == "none"):
             return None
         if name == "aberration" and isinstance(value, dict):
-            return _read_modes(value, wavelength)
+            return _read_modes(value, wavelength, cls.limits(name, wavelength))
         if unit:
-            return to_si(value, unit, wavelength)
+            return to_si(value, unit, wavelength, cls.limits(name, wavelength))
         choices = _choices(cls.model_fields[name].annotation)
         if isinstance(value, bool) and bool not in choices:
             raise SettingsError("this setting is not a switch")
@@ -71,13 +87,13 @@ def _choices(annotation: Any) -> list[Any]:
     return [choice for part in parts for choice in _choices(part)] if parts else [annotation]
 
 
-def _read_modes(modes: dict[str, Any], wavelength: float) -> dict[str, float]:
+def _read_modes(modes: dict[str, Any], wavelength: float, limits: Limits) -> dict[str, float]:
     seen: dict[tuple[int, int], str] = {}
     paths = {}
     for mode, text in sorted(modes.items()):
         if (twin := seen.setdefault(zernike_mode(mode), mode)) != mode:
             raise SettingsError(f"{mode} and {twin} are the same mode; keep one")
-        paths[mode] = to_si(text, "waves", wavelength)
-        if not abs(paths[mode]) <= 20.000001 * wavelength:
-            raise SettingsError(f"{mode} must be at most 20 waves")
+        paths[mode] = to_si(text, "waves", wavelength, limits)
+        if not abs(paths[mode]) <= limits[1] * (1 + 1e-7):
+            raise SettingsError(f"{mode} must be at most {MOST_WAVES} waves")
     return paths

@@ -7,21 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from counterlight.settings.derived import LAYERS, RULES, is_derived
-from counterlight.settings.loading import FORMAT_VERSION, load_settings, require_preset
-from counterlight.settings.model import MASK_KINDS, SECTIONS, Settings, names_file, unit_of
+from counterlight.settings.loading import FORMAT_VERSION, load_settings, loaded, require_preset
+from counterlight.settings.model import MASK_KINDS, SECTIONS, Settings, names_file, shown
 from counterlight.settings.presets import PRESETS
 from counterlight.settings.section import NO_FILE
-from counterlight.settings.units import from_si
-
-
-def shown(settings: Settings, key: str) -> Any:
-    """A setting's value as a person would write it."""
-    value, unit = settings[key], unit_of(key)
-    if value is None:
-        return "none"
-    if unit:
-        return f"{from_si(value, unit, settings.laser.wavelength):.9g} {unit}"
-    return float(f"{value:.9g}") if isinstance(value, float) else value
 
 
 def origin(preset: str, key: str) -> str:
@@ -70,12 +59,13 @@ def settings_file(
 ) -> str:
     """TOML for `folder` that gives these settings: the nearest preset, and what differs from it.
 
-    Each key in `remarks` is stated whatever its value, with its remark beside it.
+    Each key in `remarks` is stated whatever its value, with its remark beside it. A change that has
+    no effect is left out, since the file would be refused.
     """
     wanted = _as_shown(settings)
 
     def differing(preset: str, stated: dict[str, Any]) -> dict[str, Any]:
-        given = _as_shown(load_settings(preset, stated))
+        given = _as_shown(loaded(preset, stated).settings)
         return {key: value for key, value in wanted.items() if given.get(key, ...) != value}
 
     preset = min(PRESETS, key=lambda name: len(differing(name, {})))
@@ -83,6 +73,8 @@ def settings_file(
     # A derived layout would follow what is stated, and the bench's other parts have not moved.
     while (moved := differing(preset, stated)).keys() - stated.keys():
         stated |= moved
+    idle = loaded(preset, stated).idle_changes()
+    stated = {key: value for key, value in stated.items() if key not in idle}
     lines = [*map(_comment, heading), f"format = {FORMAT_VERSION}", f'preset = "{preset}"']
     for section in SECTIONS:
         keys = [key for key in wanted if key in stated and key.startswith(f"{section}.")]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,20 +13,14 @@ from counterlight.bench.setup import Setup
 from counterlight.devices.slm import GratingModulator
 from counterlight.errors import SettingsError
 from counterlight.lab.frames import SANTEC_LEVELS, dmd_frame, file_names, slm_frame, write_frame
-from counterlight.lab.manifest import manifest
+from counterlight.lab.manifest import listed_frames, manifest
 from counterlight.lab.measured import map_is_displayed, map_of
 from counterlight.lab.placement import panel, weights_area
 from counterlight.learning.datasets import split_examples, with_bias
 from counterlight.learning.history import weights_of
 from counterlight.learning.run import stream
-from counterlight.results import (
-    file_hashes,
-    load_result,
-    refuse_to_overwrite,
-    settings_of,
-    versions,
-    writing,
-)
+from counterlight.results import file_hashes, file_notes, load_result, settings_of, versions
+from counterlight.saving import claimed, refuse_to_overwrite, together, writing
 from counterlight.settings.loading import load_settings
 from counterlight.settings.model import Settings
 
@@ -56,48 +51,62 @@ def export(
 
     `run` is a training result, its file or its folder. `examples` picks from its validation set,
     from 0, and by default the first ten. `inputs` gives rows of features from 0 to 1 instead,
-    without the bias. The bench is calibrated again, with any `overrides`.
+    without the bias. The bench is calibrated again, with any `overrides`. With `overwrite`, the
+    frames that an earlier manifest lists are replaced or removed, and other files are left.
     """
     result = _training_result(run)
     settings = _settings(result, overrides)
     weights = _weights(result, settings)
     shown, described = _examples(settings, examples, inputs)
-    setup = Setup(settings)
-    layers = range(1, len(weights) + 1)
+    with claimed(folder := Path(folder)):
+        if not overwrite:
+            refuse_to_overwrite(folder / MANIFEST)
+        earlier = listed_frames(folder / MANIFEST)
+        paths = _write(Setup(settings), weights, shown, described, folder, overwrite)
+        for name in earlier - {path.name for path in paths}:
+            (folder / name).unlink(missing_ok=True)
+    return Export(paths, folder / MANIFEST)
+
+
+def _write(
+    setup: Setup,
+    weights: tuple[np.ndarray, ...],
+    shown: np.ndarray,
+    described: list[dict[str, int]],
+    folder: Path,
+    overwrite: bool,
+) -> list[Path]:
+    """Write the frames and their manifest, all or none, and return the frames' paths."""
+    settings, layers = setup.settings, range(1, len(weights) + 1)
     slms: Any = [setup.plan.train[f"slm{layer}"] for layer in layers]
-    slm_names = [file_names(slm) for slm in slms]
-    dmd_names = [f"dmd-{each['example']:04d}.png" for each in described]
-    folder = Path(folder)
-    paths = [folder / name for names in (*slm_names, dmd_names) for name in names]
-    for path in () if overwrite else (*paths, folder / MANIFEST):
+    dmd_names = [
+        [f"dmd-{each['example']:04d}.{kind}" for kind in ("png", "bmp")] for each in described
+    ]
+    names = [*map(file_names, slms), *dmd_names]
+    paths = [folder / name for forms in names for name in forms]
+    for path in () if overwrite else paths:
         refuse_to_overwrite(path)
-
-    def write(frame: np.ndarray, name: str) -> None:
-        with writing(folder / name, overwrite) as temporary:
-            write_frame(frame, temporary)
-
     contents = manifest(settings, slms)
     outputs = _outputs(setup, weights, shown)
     contents["examples"] = [
-        {**each, "file": name, "inputs": values.tolist(), "outputs": read.tolist()}
-        for each, name, values, read in zip(described, dmd_names, shown, outputs, strict=True)
+        {**each, "file": png, "bmp": bmp, "inputs": values.tolist(), "outputs": read.tolist()}
+        for each, (png, bmp), values, read in zip(described, dmd_names, shown, outputs, strict=True)
     ]
     contents |= {
         "files": file_hashes(settings),
+        "notes": file_notes(settings),
         "versions": versions(),
         "settings": settings.written(),
     }
-    frames = list(_slm_frames(setup, slms, weights))
-    # A folder has a manifest only while its frames are all of one export.
-    (folder / MANIFEST).unlink(missing_ok=True)
-    for frame, names in zip(frames, slm_names, strict=True):
-        for name in names:
-            write(frame, name)
-    for values, name in zip(shown, dmd_names, strict=True):
-        write(dmd_frame(settings, values), name)
-    with writing(folder / MANIFEST, overwrite) as temporary:
-        temporary.write_text(json.dumps(contents, indent=1) + "\n", encoding="utf-8")
-    return Export(paths, folder / MANIFEST)
+    frames = chain(_slm_frames(setup, slms, weights), (dmd_frame(settings, row) for row in shown))
+    with together():
+        for frame, forms in zip(frames, names, strict=True):
+            for name in forms:
+                with writing(folder / name, overwrite) as temporary:
+                    write_frame(frame, temporary)
+        with writing(folder / MANIFEST, overwrite) as temporary:
+            temporary.write_text(json.dumps(contents, indent=1) + "\n", encoding="utf-8")
+    return paths
 
 
 def _training_result(run: "str | Path | xr.Dataset") -> "xr.Dataset":

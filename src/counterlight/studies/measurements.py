@@ -11,7 +11,8 @@ import numpy as np
 
 from counterlight.bench.cameras import cameras, peaks, sees_probe
 from counterlight.errors import SettingsError
-from counterlight.results import settings_of, writing
+from counterlight.results import settings_of
+from counterlight.saving import writing
 from counterlight.tables import Table, is_missing, read_table
 
 if TYPE_CHECKING:

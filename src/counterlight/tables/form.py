@@ -13,7 +13,13 @@ from counterlight.tables.cells import Record, as_floats, is_missing, is_number
 
 TOP_ROWS = 200
 _LOW_ROWS = 15
-_UNIT = re.compile(r"|-|[(\[].*[)\]]|[cmuµμnk]?[mgsWV]|m?rad|deg|°C?|%|waves|λ|px|a\.u\.")
+_PARTING = re.compile(r"[;\t]|(?<!\d),|,(?!\d)|,\S*,|\.\d*,|,\d*\.")
+"""A separator, and no decimal comma."""
+
+_UNIT = re.compile(
+    r"|-|[(\[].*[)\]]|([cmuµμnk]?[mgsWV]|m?rad|radians?|deg|degrees?|°C?|%|waves?|λ|pi|π|px|a\.u\.)(\W.*)?",
+    re.IGNORECASE,
+)
 
 
 def find_separator(path: Path, lines: Sequence[str]) -> str:
@@ -24,23 +30,16 @@ def find_separator(path: Path, lines: Sequence[str]) -> str:
     rows = numeric if len(numeric) > 1 or len(sample) < 5 else sample
     rows = rows or sample
 
-    def mostly(holds: Iterable[object]) -> bool:
-        return 2 * sum(map(bool, holds)) > len(rows)
-
-    if mostly(";" in row for row in rows):
-        return ";"
-    aligned = len({row.count("\t") for row in rows}) > 1 and mostly("\t\t" in row for row in rows)
-    if mostly("\t" in row.strip() and ",\t" not in row for row in rows) and not aligned:
-        return "\t"
     if all(re.fullmatch(r"[-+]?\d+(,\d+)?", row) for row in rows):
         return _one_column_or_two(path, rows, lines)
-    # A comma that cannot be a decimal one.
-    parting = re.compile(r"(?<!\d),|,(?!\d)|,\S*,|\.\d*,|,\d*\.")
-    if mostly(parting.search(row) for row in rows):
-        return ","
-    if mostly(len(row.split()) > 1 for row in rows):
+    # Two forms that CleverCSV misreads: tabs that only line columns up, and "1,5 2,5".
+    aligned = len({row.count("\t") for row in rows}) > 1 and all("\t\t" in row for row in rows)
+    if aligned or all(" " in row and not _PARTING.search(row) for row in rows):
         return " "
-    return next((mark for mark in "\t," if mostly(mark in row for row in rows)), ",")
+    from clevercsv import Detector  # Slow to import.
+
+    dialect = Detector().detect("\n".join(rows), delimiters=[";", "\t", ",", " "])
+    return (dialect and dialect.delimiter) or ","
 
 
 def _one_column_or_two(path: Path, rows: Sequence[str], lines: Sequence[str]) -> str:
@@ -58,8 +57,8 @@ def _one_column_or_two(path: Path, rows: Sequence[str], lines: Sequence[str]) ->
     return ","
 
 
-def find_start(top: Sequence[Record], separator: str) -> tuple[int, Record | None]:
-    """Where the data start among the top rows, and the header above them.
+def find_start(top: Sequence[Record], separator: str) -> tuple[int, Record | None, Record | None]:
+    """Where the data start among the top rows, the header above them, and any row of units.
 
     The rows furthest down show which columns hold numbers. The first row with a number in each of
     those is data, and so is any row before it that is neither a title nor a header.
@@ -67,19 +66,20 @@ def find_start(top: Sequence[Record], separator: str) -> tuple[int, Record | Non
     rows = [record.cells for record in top if not record.comment]
     rows = [cells for cells in rows if any(map(is_number, cells))]
     if not rows:
-        return (1, top[0]) if top else (0, None)
+        return (1, top[0], None) if top else (0, None, None)
     width = commonest(len(cells) for cells in reversed(rows[-_LOW_ROWS:]))
     rows = [cells for cells in rows if len(cells) == width]
     columns = list(zip(*rows[-_LOW_ROWS:], strict=True))
     numeric = [j for j, col in enumerate(columns) if 2 * sum(map(is_number, col)) >= len(col)]
     filled = sum(any(column) for column in columns)
-    header, start = None, None
+    header, units, start = None, None, None
     for index, record in enumerate(top):
         cells = record.cells + [""] * (width - len(record.cells))
         numbers = [cells[j] for j in numeric if is_number(cells[j])]
         if len(numbers) == len(numeric) and not record.comment:
-            return index if start is None else start, header
-        if header and start is None and all(_UNIT.fullmatch(cell) for cell in cells):
+            return index if start is None else start, header, units
+        if header and not units and start is None and all(map(_UNIT.fullmatch, cells)):
+            units = record
             continue
         words = any(not is_number(cells[j]) and not is_missing(cells[j]) for j in numeric)
         wide = 2 * sum(map(bool, cells)) >= filled and (filled == 1 or any(cells[1:]))
@@ -92,11 +92,11 @@ def find_start(top: Sequence[Record], separator: str) -> tuple[int, Record | Non
         else:
             names = words and not labelled
         if names and wide and fits:
-            header, start = record, None
+            header, units, start = record, None, None
         elif start is None and not record.comment and (fits or not words):
             is_data = (wide and (header or labelled)) or (numbers and (wide or not words))
             start = index if is_data else None
-    return len(top) if start is None else start, header
+    return len(top) if start is None else start, header, units
 
 
 def _counts(cells: Sequence[str]) -> bool:

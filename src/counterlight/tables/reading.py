@@ -34,10 +34,10 @@ def read_table(path: str | Path, max_bytes: int = MAX_BYTES) -> Table:
         separator = find_separator(path, lines)
     records = _records(path, lines, separator)
     top = list(islice(records, TOP_ROWS))
-    start, header = find_start(top, separator)
+    start, header, units = find_start(top, separator)
     if all(record.comment for record in top[start:]):
         raise SettingsError(f"{path} has no rows of data.")
-    above = [record for record in top[:start] if record is not header]
+    above = [record for record in top[:start] if record not in (header, units)]
     titles = tuple(" ".join(filter(None, record.cells)) for record in above)
     body = (record for record in chain(top[start:], records) if not record.comment)
     width = len(header.cells) if header else commonest(len(r.cells) for r in top[start:])
@@ -48,7 +48,8 @@ def read_table(path: str | Path, max_bytes: int = MAX_BYTES) -> Table:
         split = (row.split(JOIN) for row in rows)
         rows = [JOIN.join([cells[index] for index in columns]) for cells in split]
     named = tuple(names[index] for index in columns) if header else None
-    return Table(path, named, titles, len(columns), separator, columns, numbers, rows)
+    under = units and tuple(as_name([*units.cells, *[""] * width][index]) for index in columns)
+    return Table(path, named, under, titles, len(columns), separator, columns, numbers, rows)
 
 
 def _records(path: Path, lines: Sequence[str], separator: str) -> Iterator[Record]:

@@ -24,6 +24,8 @@ class Table:
     path: Path
     header: tuple[str, ...] | None
     """Each column's name, in lower case and with single spaces. None if there is no header."""
+    units: tuple[str, ...] | None
+    """The row of units under the header, if there is one."""
     titles: tuple[str, ...]
     """The rows above the header, as text."""
     width: int
@@ -55,6 +57,13 @@ class Table:
                 f"{has or 'Add a header row'}."
             )
         return found
+
+    def unit(self, column: int) -> str:
+        return self.units[column] if self.units else ""
+
+    def heading(self, column: int) -> str:
+        """All that stands over a column: its name, and any unit under that."""
+        return f"{self.header[column] if self.header else ''} {self.unit(column)}".strip()
 
     def row(self, row: int) -> list[str]:
         """One row's cells, without their quotes and outer spaces."""

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from counterlight.errors import SettingsError
-from counterlight.results import load_result, refuse_to_overwrite, save_result
+from counterlight.results import load_result, save_result
+from counterlight.saving import refuse_to_overwrite, require_writable
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.presets import DEFAULT_PRESET
 
@@ -56,7 +57,7 @@ def figures(
         raise SettingsError(f"seeds = {seeds}: use a whole number from 1 to {_MOST_SEEDS}.")
     settings.require_two_layers("figures")
     load_settings(settings, {"training.seed": settings.training.seed + seeds - 1})
-    _refuse_to_overwrite(out, names, (".nc", *_PICTURES), overwrite)
+    _check_folder(out, names, (".nc", *_PICTURES), overwrite)
 
     from counterlight.learning.datasets import TASKS
     from counterlight.learning.run import resolved
@@ -92,7 +93,7 @@ def redraw_figures(
     names = [name for name in _chosen(only) if only or (source / f"{name}.nc").is_file()]
     if not names:
         raise SettingsError(f"{source} is not a folder with figure data in it, such as fig3.nc.")
-    _refuse_to_overwrite(out, names, _PICTURES, overwrite)
+    _check_folder(out, names, _PICTURES, overwrite)
     results = {name: load_result(source / f"{name}.nc") for name in names}
     for name, result in results.items():
         if (kind := result.attrs.get("kind")) != name:
@@ -121,9 +122,8 @@ def _chosen(only: str | Sequence[str]) -> list[str]:
     return [name for name in _MODULES if name in names or not names]
 
 
-def _refuse_to_overwrite(
-    out: Path, names: list[str], suffixes: Iterable[str], overwrite: bool
-) -> None:
+def _check_folder(out: Path, names: list[str], suffixes: Iterable[str], overwrite: bool) -> None:
+    require_writable(out)
     for suffix in () if overwrite else suffixes:
         for name in names:
             refuse_to_overwrite(out / f"{name}{suffix}")

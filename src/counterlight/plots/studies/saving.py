@@ -10,7 +10,8 @@ import pandas as pd
 
 from counterlight.plots.report import Report
 from counterlight.plots.style import save_figure
-from counterlight.results import refuse_to_overwrite, settings_of, writing
+from counterlight.results import notes_of, save_result, settings_of
+from counterlight.saving import refuse_to_overwrite, together
 from counterlight.studies.ready.request import FILES
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def study_report(result: "xr.DataTree") -> Report:
     return report._replace(
         warnings=[
             *report.warnings,
+            *notes_of(result),
             *(f"{n} of the points failed, and are left out: {why}" for why, n in failures.items()),
         ],
         appendices={
@@ -44,9 +46,9 @@ def save_study(result: "xr.DataTree", folder: str | Path, overwrite: bool = Fals
     data, picture, page = paths = [Path(folder) / name for name in FILES]
     for path in () if overwrite else paths:
         refuse_to_overwrite(path)
-    with writing(data, overwrite) as temporary:
-        result.to_netcdf(temporary, engine="h5netcdf")
     report = study_report(result)
-    save_figure(next(iter(report.figures.values())), picture, overwrite, dpi=120)
-    report.save(page, overwrite)
+    with together():
+        save_result(result, data, overwrite)
+        save_figure(next(iter(report.figures.values())), picture, overwrite, dpi=120)
+        report.save(page, overwrite)
     return report

@@ -19,6 +19,7 @@ from counterlight.stamps import sha256
 from counterlight.studies.fitting import verdicts
 from counterlight.studies.fitting.batches import folds_of, matrices_of
 from counterlight.studies.fitting.freedoms import Freedoms
+from counterlight.studies.fitting.jumps import calibration_jumps
 from counterlight.studies.fitting.misfit import noise_ratio, pattern
 from counterlight.studies.fitting.search import Search
 from counterlight.studies.fitting.twin import Sketch
@@ -90,7 +91,10 @@ def _result(
     freedoms, showing = search.freedoms, search.showing
     found, either = search.run()
     linear, point = found.linear, found.linear.point
-    covariance = linear.covariance(matrices) + np.outer(found.step, found.step)
+    scatter = linear.covariance(matrices)
+    jumps = calibration_jumps(search, linear, scatter, stream(freedoms.settings, "method"))
+    shifts = np.array([linear.shift(each) for each in jumps])
+    covariance = scatter + shifts.T @ shifts / len(shifts) + np.outer(found.step, found.step)
     status = verdicts.statuses(freedoms, found, covariance, either)
     slopes = np.array([each.slope(at) for each, at in zip(freedoms.each, point, strict=True)])
     spans = np.array([each.high - each.low for each in freedoms.each])
@@ -99,8 +103,12 @@ def _result(
 
     twin = table.readings - linear.residuals
     noise = showing.readings(search.setup(point), stream(freedoms.settings, "products")) - twin
-    ratio = noise_ratio(table, linear.residuals, noise)
-    share = pattern(table, linear.residuals, linear.weighting, matrices, folds)
+    ratio = noise_ratio(table, linear.residuals, noise, jumps)
+    own, *expected = (
+        pattern(table, twin, each, linear.weighting, matrices, folds)
+        for each in (linear.residuals, *jumps)
+    )
+    share = max(own - max(expected), 0.0)
     fitted, settled = len(np.unique(matrices[folds > 0])), found.promise < len(point)
     notes = [
         *verdicts.about_residuals(ratio, share),
@@ -124,6 +132,7 @@ def _result(
         "matrix": ("frame", matrices),
         "held_out": ("frame", folds == 0),
         "noise_ratio": ratio,
+        "calibration_jumps": float(np.sqrt((jumps**2).mean())),
         "pattern": share,
         "explained": ratio <= verdicts.MOST_NOISE and share <= verdicts.MOST_PATTERN,
         "settled": settled,
@@ -134,4 +143,4 @@ def _result(
         "reading": list(table.channels),
     }
     settings = load_settings(freedoms.settings.with_values(values))
-    return labelled("fit", settings, variables, coords).assign_attrs(notes=json.dumps(notes))
+    return labelled("fit", settings, variables, coords, notes)

@@ -1,8 +1,8 @@
 """The settings that a fit may move: which ones can be, their limits, and their coordinates."""
 
 from collections.abc import Sequence
-from math import inf, log
-from typing import Any, NamedTuple, get_args
+from math import log
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -45,7 +45,7 @@ _TYPICAL = {
     "": 0.1,
 }
 _NEAR_ZERO = 1e-4
-_TYPICAL_WAVES, _MOST_WAVES = 0.15, 20
+_TYPICAL_WAVES = 0.15
 
 
 class Freedom(NamedTuple):
@@ -131,11 +131,11 @@ def _as_set(settings: Settings, key: str) -> str:
 
 def _freedom(settings: Settings, key: str) -> Freedom:
     section, name, *mode = split_key(key)
+    wave = settings.laser.wavelength
+    low, high = SECTIONS[section].limits(name, wave)
     if mode:
         zernike_mode(mode[0])
-        wave = settings.laser.wavelength
-        most = _MOST_WAVES * wave
-        return Freedom(key, settings[key], -most, most, _TYPICAL_WAVES * wave, 0.0)
+        return Freedom(key, settings[key], low, high, _TYPICAL_WAVES * wave, 0.0)
     field = SECTIONS[section].model_fields[name]
     reason = _REFUSED.get(key) or _REFUSED.get(section)
     if SECTIONS[section].about(name)["origin"] == NO_FILE and name != "zernike_radius":
@@ -144,7 +144,6 @@ def _freedom(settings: Settings, key: str) -> Freedom:
         reason = "is not continuous. Fit once for each of its values, and compare the residuals"
     if reason:
         raise SettingsError(f"--free {key}: this setting {reason}.")
-    low, high = _limits(field.metadata)
     usual = load_settings("paper")[key]
     start = _start(settings, key, usual)
     typical = _TYPICAL.get(key)
@@ -152,18 +151,6 @@ def _freedom(settings: Settings, key: str) -> Freedom:
         typical = typical or _TYPICAL.get(name) or _TYPICAL.get(unit_of(key), high / 100)
     offset = 0.0 if low != 0 else (start / 10 or usual or min(high, 1.0) / 10)
     return Freedom(key, start, low, high, typical, offset)
-
-
-def _limits(constraints: Sequence[Any]) -> tuple[float, float]:
-    """The lowest and highest values allowed, just inside any that is itself excluded."""
-    found = {
-        kind: getattr(constraint, kind)
-        for constraint in constraints
-        for kind in ("ge", "gt", "le", "lt")
-        if hasattr(constraint, kind)
-    }
-    low = found["gt"] * (1 + 1e-6) + 1e-12 if "gt" in found else found.get("ge", -inf)
-    return low, found["lt"] * (1 - 1e-6) if "lt" in found else found.get("le", inf)
 
 
 def _start(settings: Settings, key: str, usual: float | None) -> float:

@@ -51,6 +51,11 @@ class Linearised:
         step = np.clip(self.point + step, low, high) - self.point
         return step, float(target @ target - ((target - design @ step) ** 2).sum())
 
+    def shift(self, change: np.ndarray) -> np.ndarray:
+        """How far the best point would move if the readings had this `change`."""
+        curvature = self._factor.T @ self._factor + np.eye(len(self.point)) / _WANDER**2
+        return np.linalg.solve(curvature, self._factor.T @ self._projected(change))
+
     def removed(self, residuals: np.ndarray) -> float:
         """How much of what these slopes can explain is gone from other `residuals`."""
         before, after = map(self._projected, (self.residuals, residuals))

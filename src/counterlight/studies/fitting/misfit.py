@@ -10,14 +10,20 @@ _SIGNIFICANT = 4.0  # Standard errors.
 _FEWEST_MATRICES = 8
 
 
-def noise_ratio(data: Measurements, residuals: np.ndarray, noise: np.ndarray) -> float:
-    """The residuals' RMS in units of the twin's own `noise`, with its correlations undone."""
-    weighting = Weighting(data, noise, np.ones(len(noise), bool))
+def noise_ratio(
+    data: Measurements, residuals: np.ndarray, noise: np.ndarray, jumps: np.ndarray
+) -> float:
+    """The residuals' RMS in units of what is expected, with its correlations undone.
+
+    That is the twin's own `noise`, and the `jumps` between calibrations, indexed [trial, ...].
+    """
+    weighting = Weighting(data, noise + jumps, np.ones(len(noise), bool))
     return float(np.sqrt((weighting(residuals) ** 2).mean()))
 
 
 def pattern(
     data: Measurements,
+    twin: np.ndarray,
     residuals: np.ndarray,
     weighting: Weighting,
     matrices: np.ndarray,
@@ -28,7 +34,7 @@ def pattern(
     Noise cannot be predicted from what was displayed, so this needs no model of the noise. Each
     fold's residuals are predicted by a regression on the other folds.
     """
-    white, terms = weighting(residuals), _terms(data, data.readings - residuals)
+    white, terms = weighting(residuals), _terms(data, twin)
     predicted = np.zeros_like(white)
     for cell in np.unique(data.cell_in):
         state = data.cell_in == cell

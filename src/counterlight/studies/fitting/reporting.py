@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from counterlight.results import settings_of, writing
+from counterlight.results import notes_of, settings_of
+from counterlight.saving import writing
 from counterlight.settings.model import unit_of
 from counterlight.settings.template import settings_file
 from counterlight.settings.units import from_si
@@ -30,7 +31,7 @@ def fit_summary(result: "xr.Dataset") -> dict[str, Any]:
         "held_out": held_out_residuals(result),
         "rows": {"fitted": int((~result.held_out).sum()), "held_out": int(result.held_out.sum())},
         **{str(name): values.item() for name, values in scalars if values.ndim == 0},
-        "notes": json.loads(result.attrs["notes"]),
+        "notes": notes_of(result),
     }
 
 

@@ -76,7 +76,8 @@ class Search:
                 either.update(places)
         return best, sorted(either)
 
-    def _exact(self, point: np.ndarray) -> np.ndarray:
+    def exact(self, point: np.ndarray) -> np.ndarray:
+        """The readings of the very bench that a point's settings describe."""
         return self.showing.readings(self.setup(point))
 
     def _sketched(self, point: np.ndarray) -> np.ndarray:
@@ -84,7 +85,7 @@ class Search:
 
     def _polish(self, found: Minimum) -> Minimum:
         point = np.clip(found.linear.point + found.step, self._sketch.low, self._sketch.high)
-        return self._descend(self._exact, point, _SETTLED, _EXACT_STEPS)
+        return self._descend(self.exact, point, _SETTLED, _EXACT_STEPS)
 
     def _reflections(self) -> Iterator[list[int]]:
         signed = self.freedoms.signed

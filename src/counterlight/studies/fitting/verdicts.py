@@ -98,8 +98,7 @@ def about_residuals(ratio: float, share: float) -> Iterator[str]:
         yield (
             f"The model does not explain the data's scatter: the residuals are {ratio:.3g} times "
             "the noise that the experiment gives. No pattern shows in them, so its noise settings "
-            "may just be too low, or an SLM's phase may wrap at other pixels than the twin's. The "
-            "uncertainties follow the residuals."
+            "may just be too low. The uncertainties follow the residuals."
         )
 
 

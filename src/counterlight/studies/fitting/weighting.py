@@ -9,7 +9,7 @@ FLOOR = 1e-4
 
 
 class Weighting:
-    """Whitens arrays indexed [row, reading, ...], by the covariance of `residuals[rows]`.
+    """Whitens arrays indexed [row, reading, ...], by the covariance of `residuals` in `rows`.
 
     The laser's noise reaches every reading of a frame through the references, so it is mostly one
     shared offset, and differences between neurons are far quieter than the readings. A camera's
@@ -23,7 +23,8 @@ class Weighting:
         self._parts = []
         for cell in np.unique(data.cell_in):
             state = data.cell_in == cell
-            sample = residuals[state & rows if (state & rows).sum() > len(camera) else rows]
+            chosen = state & rows if (state & rows).sum() > len(camera) else rows
+            sample = residuals[..., chosen, :].reshape(-1, len(camera))
             moments = sample.T @ sample / len(sample)
             means = np.bincount(kinds.ravel(), moments.ravel())[kinds]
             covariance = means / np.bincount(kinds.ravel())[kinds] + FLOOR**2 * diagonal

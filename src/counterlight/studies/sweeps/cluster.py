@@ -1,14 +1,17 @@
-"""Measures points on Dask workers. Only the client writes, so no shared disk is needed."""
+"""Measures points on Dask workers. The client sends the files and writes the results."""
 
 import logging
+import warnings
 from collections import deque
 from concurrent.futures import CancelledError
 from math import ceil
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, cast
 
 from counterlight.errors import CounterlightError
 from counterlight.studies.sweeps import measuring
+from counterlight.studies.sweeps.copies import local_copies
 from counterlight.studies.sweeps.outcomes import Outcome
 from counterlight.studies.sweeps.points import Point, code_version
 
@@ -36,12 +39,15 @@ def measure_on_cluster(
         try:
             size = _job_size(client, len(points), batch)
             jobs = deque(points[start : start + size] for start in range(0, len(points), size))
+            sent: dict[Path, Any] = {}
             running: dict[Any, list[Point]] = {}
             ended = as_completed(loop=client.loop)
             while jobs or running:
                 while jobs and len(running) < _JOBS_IN_FLIGHT:
                     job = jobs.popleft()
-                    future = client.submit(_work, job, measure, batch, code_version(), pure=False)
+                    files = _sent_files(client, job, sent)
+                    task = job, files, measure, batch, code_version()
+                    future = client.submit(_work, *task, pure=False)
                     running[future] = job
                     ended.add(future)
                 job = running.pop(future := next(ended))
@@ -91,12 +97,31 @@ def _job_size(client: "Client", points: int, batch: int | None) -> int:
     return min(_POINTS_PER_CPU_JOB, ceil(points / (workers * _JOBS_PER_WORKER)))
 
 
-def _work(job: list[Point], measure: str, batch: int | None, code: str) -> dict[str, Outcome]:
+def _sent_files(client: "Client", job: list[Point], sent: dict[Path, Any]) -> dict[str, Any]:
+    """The contents of a job's files, as futures. Each is added to those `sent` only once.
+
+    They are tasks, and not scattered, so that the scheduler still has them if a worker dies.
+    """
+    paths = {path for point in job for path in point.settings.files()}
+    for path in paths - sent.keys():
+        try:
+            contents = path.read_bytes()
+        except OSError as problem:
+            raise CounterlightError(f"{path} cannot be read: {problem.strerror}.") from None
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            sent[path] = client.submit(bytes, contents, pure=False)
+    return {str(path): sent[path] for path in paths}
+
+
+def _work(
+    job: list[Point], files: dict[str, bytes], measure: str, batch: int | None, code: str
+) -> dict[str, Outcome]:
     if code != code_version():
         raise CounterlightError(
             "A Dask worker has other versions of counterlight, JAX, NumPy or optax than this "
             "machine, so its numbers could differ. Install the same ones and restart the workers."
         )
-    with _one_job_at_a_time:
-        finished = measuring.measure_points(job, measure, batch)
-        return {point.fingerprint: outcome for point, outcome in finished}
+    with _one_job_at_a_time, local_copies(files) as copies:
+        finished = measuring.measure_points(map(copies.point, job), measure, batch)
+        return {point.fingerprint: copies.outcome(outcome) for point, outcome in finished}

@@ -48,7 +48,8 @@ def gather(grid: SweepGrid, outcomes: Sequence[Outcome], reused: int) -> "xr.Dat
         ("fingerprint", [point.fingerprint for point in grid.points]),
     ):
         variables[name] = dims, np.array(texts, object).reshape(grid.shape)
-    result = labelled("sweep", grid.base, variables, coords | {"seed": grid.seeds})
+    notes = (note for outcome in outcomes for note in outcome.notes)
+    result = labelled("sweep", grid.base, variables, coords | {"seed": grid.seeds}, notes)
     return result.assign_attrs(
         measure=grid.measure,
         varied=json.dumps(grid.values),

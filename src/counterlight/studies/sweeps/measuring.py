@@ -16,6 +16,7 @@ from counterlight.bench.setup import Setup, require_dense
 from counterlight.learning import training
 from counterlight.learning.history import weights_of
 from counterlight.learning.run import Run, resolved
+from counterlight.results import notes_of
 from counterlight.studies import characterisation
 from counterlight.studies.sweeps.outcomes import Outcome, Variables
 from counterlight.studies.sweeps.points import Point
@@ -160,7 +161,7 @@ def _train(batch: list[tuple[Point, Run]]) -> Finished:
             details[f"w{layer}"] = result[f"w{layer}"]
             details[f"first_gradient{layer}"] = result[f"step_gradient{layer}"][0]
         arrays = {k: (v.dims, np.array(v, float), {"detail": "yes"}) for k, v in details.items()}
-        yield point, Outcome(_variables(summary, result, seconds) | arrays)
+        yield point, Outcome(_variables(summary, result, seconds) | arrays, notes=notes_of(result))
 
 
 def _characterize(point: Point, setup: Setup, bench: Apparatus) -> Outcome:
@@ -169,7 +170,8 @@ def _characterize(point: Point, setup: Setup, bench: Apparatus) -> Outcome:
     started = time.perf_counter()
     result = characterisation.characterize(settings, setup=setup)
     seconds = time.perf_counter() - started
-    return Outcome(_variables(characterisation.summary(result), result, seconds), frames=result)
+    variables = _variables(characterisation.summary(result), result, seconds)
+    return Outcome(variables, frames=result, notes=notes_of(result))
 
 
 def _variables(summary: dict[str, Any], result: "xr.Dataset", seconds: float) -> Variables:

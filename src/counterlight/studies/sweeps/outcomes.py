@@ -1,14 +1,14 @@
 """What a point gave, and the folder that keeps finished points."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from counterlight.errors import CounterlightError, SettingsError
-from counterlight.results import writing
+from counterlight.errors import CounterlightError
+from counterlight.saving import require_writable, writing
 from counterlight.studies.measurements import save_measurements
 from counterlight.studies.sweeps.points import Point, code_version
 
@@ -27,6 +27,7 @@ class Outcome(NamedTuple):
     variables: Variables
     error: str = ""
     frames: "xr.Dataset | None" = None
+    notes: Sequence[str] = ()
 
     @classmethod
     def failure(cls, problem: BaseException) -> "Outcome":
@@ -45,15 +46,7 @@ class Store:
         self.folder = folder
 
     def prepare(self) -> None:
-        """Find out now, and not after the first point, whether the folder can be written to."""
-        folder, points = self.folder, self.folder / "points"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=points if points.exists() else folder).close()
-        except OSError as problem:
-            raise SettingsError(
-                f"{folder} cannot hold the sweep's points: {problem.strerror}. Choose another."
-            ) from None
+        require_writable(self.folder / "points")
 
     def load(self, point: Point) -> Outcome | None:
         """The finished point, unless its files are missing, damaged or of another format."""
@@ -64,7 +57,8 @@ class Store:
             if stored["frames"] and not measurements_path(self.folder, point.fingerprint).is_file():
                 return None
             items = stored["variables"].items()
-            return Outcome({k: (dims, np.array(v, float), attrs) for k, (dims, v, attrs) in items})
+            variables = {k: (dims, np.array(v, float), attrs) for k, (dims, v, attrs) in items}
+            return Outcome(variables, notes=stored["notes"])
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
 
@@ -81,6 +75,7 @@ class Store:
             "code": code_version(),
             "settings": point.settings.written(),
             "frames": outcome.frames is not None,
+            "notes": outcome.notes,
             "variables": outcome.variables,
         }
         with writing(self._path(point), overwrite=True) as temporary:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import counterlight
 from counterlight.errors import SettingsError
 from counterlight.results import file_hashes, versions
-from counterlight.settings.loading import Experiment, load_settings
+from counterlight.settings.loading import Experiment, loaded
 from counterlight.settings.model import Settings
 from counterlight.studies.sweeps.values import limit_points, new_key, read_values
 
@@ -62,8 +62,14 @@ class SweepGrid:
         fixed = {key: v for key, v in (overrides or {}).items() if key.lower() not in written}
         first = {key: values[0] for key, values in written.items()}
 
+        idle: dict[str, str] = {}
+        counting: set[str] = set()
+
         def load(chosen: Mapping[str, Any]) -> Settings:
-            return load_settings(experiment, fixed | first | dict(chosen))
+            found = loaded(experiment, fixed | first | dict(chosen))
+            idle.update(found.idle_changes())
+            counting.update(found.changed - found.idle.keys())
+            return found.settings
 
         self.base = base = load({})
         # One key at a time first, so that a bad value is found before the whole grid is walked.
@@ -95,6 +101,9 @@ class SweepGrid:
                 Point(base, changes | {SEED: seed}, _digest([everything | {SEED: seed}, inputs]))
                 for seed in self.seeds
             ]
+        # One setting may count only at some values of another.
+        if never := [sentence for key, sentence in idle.items() if key not in counting]:
+            raise SettingsError(never[0])
 
 
 def positive_count(name: str, value: Any) -> int:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from counterlight.results import writing
+from counterlight.saving import writing
 from counterlight.settings.model import unit_of
 from counterlight.settings.units import SI
 from counterlight.studies.sweeps.gathering import varied_keys

@@ -9,7 +9,8 @@ import numpy as np
 
 from counterlight.errors import SettingsError
 from counterlight.settings.loading import parse_value
-from counterlight.settings.model import SECTIONS, split_key, unit_of
+from counterlight.settings.model import SECTIONS, names_file, split_key, unit_of
+from counterlight.settings.section import USUAL_WAVELENGTH
 from counterlight.settings.units import SI, split, to_si
 
 MAX_POINTS = 100_000
@@ -55,7 +56,8 @@ def read_values(key: str, given: Any) -> list[Any]:
             raise SettingsError(f"{key} = {given!r} has an empty value. Write V1,V2,… or {_RANGE}.")
         values: list[Any] = []
         for item in items:
-            values += _range(key, item) if ":" in item else [parse_value(item)]
+            is_range = ":" in item and not names_file(key, item)
+            values += _range(key, item) if is_range else [parse_value(item)]
             limit_points(len(values))
         return values
     if not hasattr(given, "__len__") or getattr(given, "ndim", 1) == 0 or not len(given):
@@ -99,7 +101,9 @@ def _ends(key: str, *texts: str) -> tuple[float, float, str]:
             return float(texts[0]), float(texts[1]), ""
         except ValueError:
             raise SettingsError("a range of this setting needs plain numbers at its ends") from None
-    ends = [to_si(parse_value(text), shown, 1.0) for text in texts]
+    section, name, *_ = split_key(key)
+    limits = SECTIONS[section].limits(name)
+    ends = [to_si(parse_value(text), shown, USUAL_WAVELENGTH, limits) for text in texts]
     first, second = (split(text) for text in texts)
     if first and second and first[1] == second[1]:
         return first[0], second[0], first[1]

@@ -1,0 +1,49 @@
+"""A modulator whose frames hold a correction map, which is simulated pixel by pixel."""
+
+import equinox as eqx
+import numpy as np
+
+from counterlight.devices.slm import GratingModulator
+from counterlight.optics.arrays import Scalar, Values, namespace, scan
+from counterlight.optics.grid import Direction
+
+
+class CorrectedModulator(GratingModulator):
+    """Each pixel also shows `correction`, in radians, which cancels the panel's own error there.
+
+    That leaves no phase behind on a perfect panel. But it moves where each pixel's phase wraps,
+    and a panel with fringing or a short stroke diffracts differently at a wrap. The pattern no
+    longer repeats within a block, so every pixel has its own coefficient.
+    """
+
+    correction: Values = eqx.field(kw_only=True)
+
+    def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
+        carrier = namespace(position).exp(-2j * np.pi * position / (self.period * self.pitch))
+        return (carrier * (pixel == np.arange(self.pixels(direction).size)[:, None]))[None]
+
+    def coefficients_for(
+        self, amplitudes: Values, pistons: Values = 0.0, flicker: Scalar = 0.0
+    ) -> Values:
+        xp = namespace(self, amplitudes, pistons, flicker)
+        wanted = self._wanted(amplitudes, pistons)
+        error = namespace(self.correction).exp(-1j * self.correction)
+
+        def frame(_: None, blocks: Values) -> tuple[None, Values]:
+            phases = self.panel.phases(self._on_pixels(blocks) + self.correction, flicker)
+            if self.panel.fringing is not None:
+                # NumPy's sines are far quicker in single precision, which resolves any grey level.
+                phases = _with_neighbours(phases.astype(np.float32) if xp is np else phases)
+            return None, self.panel.transmission(phases, 1 / self.period) * error
+
+        # One frame at a time, as each pixel is integrated over many points.
+        frames = scan(frame, None, wanted.reshape(-1, *wanted.shape[-3:]), False, xp)[1]
+        return frames.reshape(*wanted.shape[:-3], 1, *self.correction.shape)
+
+
+def _with_neighbours(pixels: Values) -> Values:
+    """The 3 × 3 pixels round each one, on two new last axes."""
+    xp, (rows, columns) = namespace(pixels), pixels.shape
+    padded = xp.pad(pixels, 1, mode="edge")
+    shifted = [padded[i : i + rows, j : j + columns] for i in range(3) for j in range(3)]
+    return xp.stack(shifted, axis=-1).reshape(rows, columns, 3, 3)

@@ -1,0 +1,53 @@
+"""Warnings about what a file holds that is left out. They are logged, and kept in results."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+log = logging.getLogger("counterlight")
+
+_listening: ContextVar[tuple[list[str], ...]] = ContextVar("listening", default=())
+
+
+def note(text: str) -> None:
+    log.warning(text)
+    _pass_on([text])
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """Yield a list that gains each note made inside the block, once."""
+    notes: list[str] = []
+    token = _listening.set((*_listening.get(), notes))
+    try:
+        yield notes
+    finally:
+        _listening.reset(token)
+
+
+def remembered(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Cache a function with its notes, which are logged once but collected at every call."""
+
+    @lru_cache(maxsize=8)
+    def with_notes(*arguments: Any, **options: Any) -> tuple[Value, list[str]]:
+        with collected() as notes:
+            return function(*arguments, **options), notes
+
+    @wraps(function)
+    def cached(*arguments: Arguments.args, **options: Arguments.kwargs) -> Value:
+        value, notes = with_notes(*arguments, **options)  # pyright: ignore[reportArgumentType]
+        _pass_on(notes)
+        return value
+
+    return cached
+
+
+def _pass_on(texts: list[str]) -> None:
+    for notes in _listening.get():
+        notes.extend(text for text in texts if text not in notes)
