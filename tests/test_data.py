@@ -1,6 +1,5 @@
 """Real data: each format, the choice of labels, the split and the scale."""
 
-from counterlight import load_settings
 import gzip
 import io
 import os

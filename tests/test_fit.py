@@ -239,6 +239,16 @@ def test_a_misfit_and_a_stray_row_are_reported(fitter, hidden, save):
     assert "can be predicted" in notes and "row 42 has a1_4" in notes
 
 
+def test_the_model_that_made_the_data_explains_them_though_its_pixels_wrap(tmp_path):
+    key = "slm1.aberration.astigmatism"
+    hidden = cl.load_settings("paper", {key: "0.3 waves", "sampling.tolerance": 0.02})
+    table = measurements.save_measurements(cl.characterize(hidden), tmp_path / "table.csv")
+    found = cl.fit_summary(cl.fit(hidden, {key: "0.28 waves"}, data=table, free=key))
+    value, uncertainty = (found["fitted"][key][name] for name in ("value", "uncertainty"))
+    assert found["explained"] and found["calibration_jumps"] > 1e-3
+    assert abs(value - hidden[key]) < found["interval_factor"] * uncertainty
+
+
 def test_settings_that_the_data_do_not_fix_are_named(save, tmp_path):
     free = ["laser.drive", "cell.saturation_irradiance", "camera.exposure", "cell.optical_depth"]
     thin = {"cell.model": "thin", "cell.optical_depth": 90, "laser.drive": "500 uW"}

@@ -43,11 +43,13 @@ def plate_of(settings):
     return next(part for part in train_of(settings).parts() if isinstance(part, Plate))
 
 
-def light(settings):
+def light(settings, edit=None):
     """The uncalibrated fields at the three cameras, for fixed weights, inputs and errors."""
     rng = np.random.default_rng(0)
     weights = [rng.uniform(-1, 1, shape) for shape in ((5, 3), (2, 5))]
-    optics = BenchPlan(settings, cell=False).bind().showing(weights, [0 * w for w in weights])
+    optics = (
+        BenchPlan(settings, edit=edit, cell=False).bind().showing(weights, [0 * w for w in weights])
+    )
     pump = optics.train.forward(optics.pump(rng.uniform(0, 1, (3, 3)), 1.0))
     probe = optics.train.backward(optics.probe(rng.uniform(-1, 1, (3, 2)), 1.0), pump)
     beams = {"a1": pump, "z2": pump, "delta1": probe}
@@ -287,10 +289,19 @@ def test_unwrapping_goes_round_gaps():
     assert np.nanstd(added) < 1e-9 and (np.isnan(added) == np.isnan(waves)).all()
 
 
-def test_detail_that_is_dropped_is_reported_or_refused(tmp_path, caplog):
+def test_detail_too_fine_for_a_plate_is_put_on_the_pixels_or_refused(tmp_path):
+    y, x = coordinates((600, 500), PITCH)
+    ripple = 0.05 * LASER * np.sin(2 * np.pi * y / 0.28e-3 + x / 1e-3)
+
+    class Ripple(cl.PhasePlate):
+        def phase(self, y, x, wavelength):
+            return 0.1 * np.pi * np.sin(2 * np.pi * y / 0.28e-3 + (x - PITCH / 2) / 1e-3)
+
+    mapped = map_settings(save(tmp_path / "a.npy", 1e9 * ripple), unit="nm", pitch="10.4 um")
+    plain, found = settings("slm1"), light(mapped)
+    expected = light(plain, lambda train: train.insert(Ripple(), after="slm1"))
+    assert error(found[0], expected[0]) < 1e-3 and error(light(plain)[0], expected[0]) > 0.01
     noise = np.random.default_rng(0).normal(size=(200, 200))
-    train_of(map_settings(save(tmp_path / "a.npy", 0.02 * noise), unit="waves"))
-    assert "0.016 waves RMS of detail" in caplog.text
     with pytest.raises(cl.SettingsError, match=r"0\.08\d waves RMS .* the limit is 0\.05"):
         train_of(map_settings(save(tmp_path / "b.npy", 63.3 * noise), unit="nm"))
 
@@ -414,10 +425,10 @@ def sensor_export(spots=35):
     terms = {mode: size / 5 for mode, size in TERMS.items()}
     rows = "".join(f"  7, {n:4}, {m:4}, {size:9.4f}\n" for (n, m), size in terms.items())
     x = 0.15 * (np.arange(spots) - spots // 2)
-    y = -x[:, None]
+    y = x[:, None]  # The rows are labelled with its negative.
     grid = cl.ZernikePlate(terms, 2.0).phase(y + 0.2, x - 0.4, 2 * np.pi)
     grid[np.hypot(y + 0.2, x - 0.4) > 2] = np.nan
-    lines = (",".join(f"{v:10.4f}" for v in row) for row in np.c_[y, grid])
+    lines = (",".join(f"{v:10.4f}" for v in row) for row in np.c_[-y, grid])
     return (
         "*** PUPIL ***\nPupil Center X [mm]  ,  0.400\nPupil Center Y [mm]  , -0.200\n\n"
         f"*** ZERNIKE FIT ***\nUnit  ,  µm\nIndex  Order  Frequency  Coefficient\n{rows}\n"
@@ -499,6 +510,16 @@ def test_what_a_frame_cannot_show_is_asked_for(radius, details, message, tmp_pat
     file = save(tmp_path / "beam.png", frame(200, (radius, radius)).astype(np.uint8))
     with pytest.raises(cl.SettingsError, match=message):
         train_of(settings("dmd", profile=file, **details))
+
+
+def test_fringes_that_would_change_the_readings_are_refused_with_a_fix(tmp_path):
+    rows = np.arange(360)[:, None]
+    file = save(tmp_path / "beam.npy", frame(5000) * (1 + 0.6 * np.sin(rows * 1.8)))
+    chosen = settings("dmd", profile=file, profile_pitch="50 um", profile_background=500)
+    with pytest.raises(cl.SettingsError, match="changes the light on a weight") as refusal:
+        train_of(chosen)
+    looser = float(str(refusal.value).rpartition(" ")[2].rstrip("."))
+    assert "too fine" in file_notes(cl.load_settings(chosen, {"sampling.tolerance": looser}))[0]
 
 
 def test_a_small_or_saturated_beam_is_reported(tmp_path, caplog):

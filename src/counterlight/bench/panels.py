@@ -7,11 +7,11 @@ import numpy as np
 
 from counterlight.bench.aberrations import plates
 from counterlight.bench.layout import Layout
-from counterlight.devices.corrected_slm import CorrectedModulator
 from counterlight.devices.dmd import blaze
 from counterlight.devices.liquid_crystal import LiquidCrystal
+from counterlight.devices.mapped_slm import MappedModulator
 from counterlight.devices.slm import Blocks, GratingModulator
-from counterlight.lab.maps import WavefrontMap, require_cover, smooth_plate
+from counterlight.lab.maps import WavefrontMap, plate_and_detail, require_cover
 from counterlight.lab.measured import (
     delay_falls,
     map_is_displayed,
@@ -69,13 +69,17 @@ def slm(
     if measured := map_of(settings, layer):
         area, wavelength = weights_area(settings, layer, rows, columns), settings.laser.wavelength
         require_cover(measured, area.inset(rows.guard).grid(settings))
+        pixels = area.grid(settings)
         if not map_is_displayed(settings, layer):
-            face = [smooth_plate(measured, area.grid(settings), wavelength)]
+            plate, detail = plate_and_detail(measured, pixels, wavelength)
+            face = [plate]
+            if detail is not None:
+                kind = partial(MappedModulator, error=detail, correction=np.zeros_like(detail))
         else:
             face = []
             if _shows_its_wraps(slm_section(nominal, layer)[1]):
-                correction = _wrapped_correction(measured, area.grid(settings), wavelength)
-                kind = partial(CorrectedModulator, correction=correction)
+                correction = _wrapped_correction(measured, pixels, wavelength)
+                kind = partial(MappedModulator, error=-correction, correction=correction)
     modulator = kind(
         np.zeros((rows.count, columns.count)),
         rows,

@@ -4,7 +4,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import center_of_mass, gaussian_filter, map_coordinates, median_filter
+from numpy.polynomial.legendre import leggrid2d
+from scipy.ndimage import (
+    center_of_mass,
+    gaussian_filter,
+    map_coordinates,
+    median_filter,
+    uniform_filter,
+)
 
 from counterlight.errors import SettingsError
 from counterlight.lab.files import cached_by_file
@@ -62,8 +69,14 @@ def beam_filter(
     centre: tuple[float, float] | None,
     height: float,
     width: float,
+    patch: tuple[float, float],
+    tolerance: float,
 ) -> LegendreFilter:
-    """The amplitude, which is the root of the irradiance, over a lit rectangle."""
+    """The amplitude, which is the root of the irradiance, over a lit rectangle.
+
+    Readings see its mean over the `patch` that a weight sums, whose height and width are in metres.
+    Those means are right to `tolerance`, or the frame is refused.
+    """
     beam = read_beam(path, background, centre)
     across = Axis(_SAMPLES, 2 / _SAMPLES).coordinates
     halves = np.array([height, width]) / (2 * pitch)
@@ -92,8 +105,16 @@ def beam_filter(
             f"{missed}, and the limit is {REFUSED:.0%}. Check dmd.profile_pitch and "
             "dmd.profile_background, or average several frames."
         )
+    smooth = leggrid2d(across, across, fit.coefficients)
+    samples = np.maximum(np.round(_SAMPLES * np.divide(patch, (height, width))), 1).astype(int)
+    summed = np.sqrt((uniform_filter(smooth - amplitude / rms, samples) ** 2).mean())
+    if summed > tolerance:
+        raise SettingsError(
+            f"{missed}, which changes the light on a weight by {summed:.2%}. Average several "
+            f"frames, or raise sampling.tolerance to {min(1.2 * summed, 0.1):.2g}."
+        )
     if fit.dropped > REPORTED:
-        note(f"{missed}.")
+        note(f"{missed}. It changes the light on a weight by {summed:.2%}.")
     if (share := (seen > _RIM).mean()) < 0.5:
         note(f"The beam in {path} fills only {share:.0%} of {lit}.")
     return LegendreFilter(fit.coefficients * rms, height, width)

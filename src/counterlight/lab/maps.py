@@ -22,8 +22,8 @@ from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.plates import LegendrePlate
 
 DEGREES = (2, 4, 6, 8, 12, 16, 24)
-REPORTED, REFUSED = 0.003, 0.05
-"""The RMS, in waves, that smoothing may drop before it is reported, and before it is refused."""
+NEGLIGIBLE, REFUSED = 0.003, 0.05
+"""The RMS, in waves, that smoothing may miss before it is put on the pixels, and is refused."""
 
 LEAST_COVER = 0.9
 _WRAP_SLACK = 0.02
@@ -115,8 +115,13 @@ def require_cover(measured: WavefrontMap, lit: Grid) -> None:
 
 
 @remembered
-def smooth_plate(measured: WavefrontMap, area: Grid, wavelength: float) -> LegendrePlate:
-    """The error over an `area` of the panel, as a plate that is centred on that area."""
+def plate_and_detail(
+    measured: WavefrontMap, area: Grid, wavelength: float
+) -> tuple[LegendrePlate, np.ndarray | None]:
+    """The error over an `area` of pixels, as a smooth plate that is centred on that area.
+
+    The detail is the phase that the plate misses at each pixel, unless that is negligible.
+    """
     rows, columns = (_within(measured.grid[axis], area[axis]) for axis in ("y", "x"))
     if min(rows.sum(), columns.sum()) < 3:
         raise SettingsError(
@@ -127,16 +132,19 @@ def smooth_plate(measured: WavefrontMap, area: Grid, wavelength: float) -> Legen
     x = 2 * (measured.grid.x.coordinates[columns] - area.x.centre) / area.x.width
     inside = np.ix_(rows, columns)
     weights = np.where(np.isnan(measured.error[inside]), _GAP_WEIGHT, 1.0)
-    fit = smoothed(measured.filled[inside] / wavelength, weights, y, x, DEGREES, REPORTED / 3)
-    missed = f"{measured.path} has {fit.dropped:.3f} waves RMS of detail too fine to simulate"
+    fit = smoothed(measured.filled[inside] / wavelength, weights, y, x, DEGREES, NEGLIGIBLE / 3)
     if fit.dropped > REFUSED:
         raise SettingsError(
-            f"{missed}, and the limit is {REFUSED}. Check {measured.name}_level_2pi or "
-            f"{measured.name}_unit, mark what lies outside the pupil with NaN, or smooth the map."
+            f"{measured.path} has {fit.dropped:.3f} waves RMS of fine detail, and the limit is "
+            f"{REFUSED}. Check {measured.name}_level_2pi or {measured.name}_unit, mark what lies "
+            "outside the pupil with NaN, or smooth the map."
         )
-    if fit.dropped > REPORTED:
-        note(f"{missed}. It would scatter {(2 * np.pi * fit.dropped) ** 2:.2%} of the light.")
-    return LegendrePlate(fit.coefficients * wavelength, area.y.width, area.x.width)
+    plate = LegendrePlate(fit.coefficients * wavelength, area.y.width, area.x.width)
+    if fit.dropped <= NEGLIGIBLE:
+        return plate, None
+    y, x = area.coordinates
+    smooth = plate.phase(y - area.y.centre, x - area.x.centre, wavelength)
+    return plate, -measured.correction(area, wavelength) - smooth
 
 
 def _wraps(path: Path, values: np.ndarray, period: float, scale: str) -> bool:

@@ -70,9 +70,14 @@ def profile_of(settings: Settings, height: float, width: float) -> LegendreFilte
     dmd = settings.dmd
     row, column = dmd.profile_row, dmd.profile_column
     centre = None if row is None or column is None else (row, column)
-    return beam_filter(
-        dmd.profile or "", dmd.profile_pitch or 0.0, dmd.profile_background, centre, height, width
+    hologram = settings.hologram
+    # A weight sums one row's height of its input's mirrors, of which about half are on.
+    patch = (
+        hologram.row_height * hologram.pitch / hologram.magnification(dmd),
+        dmd.mirrors * dmd.pitch / 2,
     )
+    frame = dmd.profile or "", dmd.profile_pitch or 0.0, dmd.profile_background, centre
+    return beam_filter(*frame, height, width, patch, settings.sampling.tolerance)
 
 
 def zernike_plate(section: Any, height: float, width: float) -> ZernikePlate:

@@ -49,7 +49,8 @@ class SensorExport:
     def wavefront(self) -> tuple[np.ndarray, Grid]:
         """The wavefront in metres, with NaN where no spot was seen, and its grid on the sensor.
 
-        Positions are the sensor's own y and x, from the pupil's centre, as for the Zernike terms.
+        Positions are from the pupil's centre. The file labels its rows with a y that runs upwards,
+        but its pupil and Zernike terms fit the grid only with y running down the rows, as here.
         """
         rows = self._section("wavefront")
         top = next((n for n, row in enumerate(rows) if row[0].startswith("y / x")), None)
@@ -64,8 +65,8 @@ class SensorExport:
         if [len(lines), len(x)] != spots or any(len(line) != len(x) + 1 for line in lines):
             raise self._cut_short(f"its wavefront does not have {spots[0]:g} × {spots[1]:g} spots")
         table = np.array(lines)
-        order = np.ix_(np.argsort(table[:, 0]), np.argsort(x))
-        grid = Grid(self._axis("y", table[:, 0]), self._axis("x", x))
+        order = np.ix_(np.argsort(-table[:, 0]), np.argsort(x))
+        grid = Grid(self._axis("y", -table[:, 0]), self._axis("x", x))
         return table[:, 1:][order] * self._unit("wavefront"), grid
 
     def _axis(self, name: str, millimetres: np.ndarray) -> Axis:

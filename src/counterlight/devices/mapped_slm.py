@@ -1,4 +1,4 @@
-"""A modulator whose frames hold a correction map, which is simulated pixel by pixel."""
+"""A modulator with a measured map of its panel, which is simulated pixel by pixel."""
 
 import equinox as eqx
 import numpy as np
@@ -8,14 +8,16 @@ from counterlight.optics.arrays import Scalar, Values, namespace, scan
 from counterlight.optics.grid import Direction
 
 
-class CorrectedModulator(GratingModulator):
-    """Each pixel also shows `correction`, in radians, which cancels the panel's own error there.
+class MappedModulator(GratingModulator):
+    """The panel adds the phase `error` to each pixel, whose grating has `correction` added.
 
-    That leaves no phase behind on a perfect panel. But it moves where each pixel's phase wraps,
-    and a panel with fringing or a short stroke diffracts differently at a wrap. The pattern no
-    longer repeats within a block, so every pixel has its own coefficient.
+    Both are in radians, and indexed (row, column). Where they cancel, a perfect panel is as if it
+    had neither. But a correction moves where each pixel's phase wraps, and a panel with fringing or
+    a short stroke diffracts differently at a wrap. The pattern no longer repeats within a block, so
+    every pixel has its own coefficient.
     """
 
+    error: Values = eqx.field(kw_only=True)
     correction: Values = eqx.field(kw_only=True)
 
     def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
@@ -27,7 +29,7 @@ class CorrectedModulator(GratingModulator):
     ) -> Values:
         xp = namespace(self, amplitudes, pistons, flicker)
         wanted = self._wanted(amplitudes, pistons)
-        error = namespace(self.correction).exp(-1j * self.correction)
+        error = namespace(self.error).exp(1j * self.error)
 
         def frame(_: None, blocks: Values) -> tuple[None, Values]:
             phases = self.panel.phases(self._on_pixels(blocks) + self.correction, flicker)
