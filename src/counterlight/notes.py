@@ -31,10 +31,10 @@ def collected() -> Iterator[list[str]]:
         _listening.reset(token)
 
 
-def remembered(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+def remembered(function: Callable[Arguments, Value], most: int = 16) -> Callable[Arguments, Value]:
     """Cache a function with its notes, which are logged once but collected at every call."""
 
-    @lru_cache(maxsize=8)
+    @lru_cache(maxsize=most)
     def with_notes(*arguments: Any, **options: Any) -> tuple[Value, list[str]]:
         with collected() as notes:
             return function(*arguments, **options), notes

@@ -77,10 +77,11 @@ def _new_folder(command: str) -> Path:
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function to call with the work done and the total. It draws on standard error."""
     from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
+    from rich.progress import Progress, TextColumn
 
-    with Progress(console=Console(file=sys.stderr, emoji=False), redirect_stdout=False) as bar:
-        task = bar.add_task(escape(description), total=None)
+    # A description may hold a path, which is not markup.
+    columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
+    with Progress(*columns, console=Console(file=sys.stderr), redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
         bar.update(task, completed=1, total=1)

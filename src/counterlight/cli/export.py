@@ -1,5 +1,6 @@
 """The command that writes a trained network's frames."""
 
+import json
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -38,7 +39,11 @@ def export(
             run, folder, overrides, examples=chosen, inputs=rows, overwrite=options.overwrite
         )
     options.report(
-        {"frames": frames, "manifest": manifest},
+        {
+            "frames": frames,
+            "manifest": manifest,
+            "notes": json.loads(manifest.read_bytes())["notes"],
+        },
         f"Saved {len(frames)} frames in {folder}. {manifest.name} says what lies where.",
     )
 

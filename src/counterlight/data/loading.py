@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def load_source(
         return _load(stamps, Choices(label, tuple(ignore), tuple(keep)), side)
 
 
-@remembered
+@partial(remembered, most=4)
 def _load(stamps: tuple[tuple[Path, int, int], ...], choices: Choices, side: int | None) -> Source:
     parts = _read([file for file, *_ in stamps], choices)
     return joined(*(_at_size(checked(part), side) for part in parts))

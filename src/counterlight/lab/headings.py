@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from math import isclose, pi
 from typing import NamedTuple
+from unicodedata import normalize
 
 from counterlight.errors import SettingsError
 from counterlight.tables import Table
@@ -58,7 +59,7 @@ def read_heading(text: str, words: Collection[str], where: str, example: str) ->
     def refuse(fault: str) -> SettingsError:
         return SettingsError(f'{where}: in {text.strip()!r}, {fault}. Write it as in "{example}".')
 
-    rest = " ".join(text.casefold().replace("_", " ").split())
+    rest = " ".join(normalize("NFKC", text).casefold().replace("_", " ").split())
     lengths = wavelengths_in(rest)
     if not all(same_wavelength(each, lengths[0]) for each in lengths):
         raise refuse("there is more than one wavelength")
@@ -74,8 +75,6 @@ def read_heading(text: str, words: Collection[str], where: str, example: str) ->
     # A dash before a word may be a minus sign, and one by itself means that there is no unit.
     if unknown := re.sub(r"[()\[\]{},;:/]|(?<=.)-(?= |$|[)\]])", " ", rest).split():
         raise refuse(f"{' '.join(unknown)!r} is not understood")
-    if re.match(r"\s*[-−]\s*\w", text):
-        raise refuse("the minus sign is not understood")
     return Heading(next(iter(units), None), next(iter(lengths), None))
 
 

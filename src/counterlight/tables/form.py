@@ -17,7 +17,8 @@ _PARTING = re.compile(r"[;\t]|(?<!\d),|,(?!\d)|,\S*,|\.\d*,|,\d*\.")
 """A separator, and no decimal comma."""
 
 _UNIT = re.compile(
-    r"|-|[(\[].*[)\]]|([cmuµμnk]?[mgsWV]|m?rad|radians?|deg|degrees?|°C?|%|waves?|λ|pi|π|px|a\.u\.)(\W.*)?",
+    r"|-|[(\[].*[)\]]|([cmuµμnk]?[mgsWV]|m?rad|radians?|deg|degrees?|°C?|%|waves?|λ|pi|π|px|a\.u\.|"
+    r"microns?|(nano|micro)met(re|er)s?)(\W.*)?",
     re.IGNORECASE,
 )
 
