@@ -90,6 +90,14 @@ def test_a_table_is_read_in_format_1_and_as_a_spreadsheet_saves_it(save):
         assert data.cell_in.all() and not data.remarks
 
 
+def test_another_column_is_named_and_a_reading_with_a_unit_is_refused(save):
+    (remark,) = load_measurements(save(IDEAL | {"time": range(120)}), LAYERS).remarks
+    assert remark.endswith("column 45 (time) is left out.")
+    renamed = {name.replace("a1_2", "a1_2 (V)"): cells for name, cells in IDEAL.items()}
+    with pytest.raises(cl.SettingsError, match=r"'a1_2 \(v\)' is not understood"):
+        load_measurements(save(renamed), LAYERS)
+
+
 def test_a_table_needs_only_what_its_readings_depend_on(save):
     columns = without(IDEAL, "cell", "w2", "delta", "z2", "a1_2") | {"a1_4": [""] * 120}
     data = load_measurements(save(columns), LAYERS)

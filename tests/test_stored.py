@@ -54,3 +54,10 @@ def test_a_stored_correction_map_keeps_its_sign(tmp_path):
     record = {key: value for key, value in settings.written().items() if "rising" not in key}
     stored = cl.load_result(STORED / "format1.nc").assign_attrs(settings=json.dumps(record))
     assert cl.settings_of(stored) == settings
+
+
+def test_a_result_opens_when_its_data_are_gone(tmp_path):
+    result = cl.load_result(STORED / "format1.nc")
+    record = json.loads(result.attrs["settings"]) | {"data.held_out": 0.3}
+    record["training.dataset"] = str(tmp_path / "gone.npz")
+    assert cl.settings_of(result.assign_attrs(settings=json.dumps(record))).data.held_out == 0.3

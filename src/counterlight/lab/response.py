@@ -25,6 +25,9 @@ LEAST_WAVES, MOST_WAVES = 0.3, 5.0
 
 _MAX_BYTES = 10_000_000
 _SHORT = 0.9
+_LEAST_PITCH = 3e-6
+"""In a title, a longer length is taken for the pixels' size, and not a wavelength."""
+
 _REVERSAL = 0.05
 """Noise may take the phase backwards by this share of its range."""
 
@@ -99,7 +102,8 @@ def _scale(table: Table, columns: list[int], stated: Stated, laser: float) -> tu
         )
     wavelength = stated.wavelength or own.wavelength or laser
     for title in () if stated.wavelength else table.titles:
-        if not all(same_wavelength(each, wavelength) for each in wavelengths_in(title)):
+        named = (each for each in wavelengths_in(title) if each < _LEAST_PITCH)
+        if not all(same_wavelength(each, wavelength) for each in named):
             raise SettingsError(
                 f"{path} says {title!r} above its table. Set {name}.response_wavelength to the "
                 "wavelength at which its phases were measured."

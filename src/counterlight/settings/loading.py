@@ -28,6 +28,8 @@ _DEPTH, _TEMPERATURE = "cell.optical_depth", "cell.temperature"
 
 Experiment = str | Path | Settings
 
+_warn_once = cache(log.warning)
+
 
 class Loaded(NamedTuple):
     """Settings, the keys that were `changed` for them, and what would make `idle` ones count."""
@@ -60,9 +62,9 @@ def load_settings(
 
 
 def recorded_settings(record: Mapping[str, Any]) -> Settings:
-    """The settings that a result holds, in any format."""
+    """The settings that a result holds, in any format. The files that they name may be gone."""
     is_format_1 = "slm1.rising_grey" not in record
-    return loaded("clean", from_format_1(record) if is_format_1 else record).settings
+    return _combined({}, from_format_1(record) if is_format_1 else dict(record), None)
 
 
 def loaded(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -> Loaded:
@@ -90,9 +92,6 @@ def loaded(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -
                 changed.remove(key)
                 _warn_once(f"{experiment}: {sentence}")
     return found
-
-
-_warn_once = cache(log.warning)
 
 
 def _as_text(settings: Settings, key: str) -> str:

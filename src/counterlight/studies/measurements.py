@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 MAX_BYTES, MAX_FRAMES = 100_000_000, 20_000
 
 _INDEXED = re.compile(r"(x|w\d+|a\d+|z\d+|delta\d+)(_\d+)+")
+_PLAIN = re.compile(_INDEXED.pattern + r"(_(-|a\.u\.))?")
 _ROUNDING = 1e-6
 _PEAKS = 20  # A reading this many times its camera's peak was never calibrated.
 
@@ -109,6 +110,9 @@ def load_measurements(path: str | Path, layers: tuple[int, ...]) -> Measurements
     fix = "Give calibrated values, in which a1 reads W1·x with the cell out, and not counts."
     readings = _within(table, [places[name] for name in channels], -most, most, fix)
     cell_in, remarks = _cell_in(table)
+    known = {*places.values(), table.find("cell"), table.find("format")}
+    others = (column for column in range(table.width) if column not in known)
+    remarks += tuple(f"{path}: {table.describe(column)} is left out." for column in others)
     return Measurements(cell_in, weights, inputs, errors, readings, channels, table.where, remarks)
 
 
@@ -126,6 +130,11 @@ def _places(table: Table, names: dict[str, list[str]], layers: tuple[int, ...]) 
     for place, name in enumerate(text.replace(" ", "_") for text in header):
         if name in known and places.setdefault(name, place) != place:
             table.find(header[place], header[places[name]])  # Refuses two names for one thing.
+        if _INDEXED.match(name) and not _PLAIN.fullmatch(table.heading(place).replace(" ", "_")):
+            raise SettingsError(
+                f"{table.path}: {table.heading(place)!r} is not understood. Values are calibrated "
+                "and have no unit, so give a column its name alone, such as a1_1."
+            )
         if name not in known and _INDEXED.fullmatch(name):
             raise SettingsError(
                 f"{table.path} has a column {name}, which network.layers = {list(layers)} has "
