@@ -18,7 +18,15 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from random_trains.judging import judge
+from random_trains.judging import Verdict, judge
+
+
+def judged(seed):
+    """An exception is a fault like any other, and must not end the run."""
+    try:
+        return judge(seed)
+    except Exception as problem:
+        return Verdict(seed, crash=repr(problem))
 
 
 def main(*, count: int = 1000, first: int = 0, workers: int = os.cpu_count() or 1):
@@ -28,7 +36,7 @@ def main(*, count: int = 1000, first: int = 0, workers: int = os.cpu_count() or 
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
         while len(verdicts) < count:
             seeds = range(seeds.stop, seeds.stop + count - len(verdicts))
-            for verdict in filter(None, pool.map(judge, seeds)):
+            for verdict in filter(None, pool.map(judged, seeds)):
                 verdicts.append(verdict)
                 if verdict.faults or verdict.refusal:
                     print(verdict, verdict.faults, flush=True)

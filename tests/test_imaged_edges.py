@@ -65,7 +65,8 @@ def test_a_screen_imaged_by_a_decentred_lens_acts_as_when_its_light_is_followed(
         FreeSpace(0.03),
     ]
     stop = cl.RectangularStop(150e-6, 130e-6, centre=(10e-6, 0.0))
-    train = Train([screen, *imaging, stop, FreeSpace(0.03)])
+    plate = cl.ZernikePlate({"astigmatism": 20e-9}, 100e-6)
+    train = Train([screen, *imaging, stop, plate, FreeSpace(0.03)])
     grid = Grid(cl.Axis(2, 40e-6, fill=0.8), cl.Axis(3, 35e-6, 2e-6, 0.8))
     field = Field(pixels((2, 3)), grid, WAVELENGTH)
     plan = Plan(train, field.grid, WAVELENGTH, output=Grid.square(12, 30e-6), tolerance=3e-3)

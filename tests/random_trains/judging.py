@@ -95,6 +95,7 @@ class Verdict:
     stated: float = 0.0
     uncertainty: float = 0.0
     gain: float = 0.0
+    crash: str = ""
 
     @property
     def faults(self):
@@ -105,6 +106,7 @@ class Verdict:
             "gains power": self.gain > 2,
             "understates its error": understated,
             "its fix does not work": not self.fixed,
+            "crashes": bool(self.crash),
         }
         return [fault for fault, is_found in found.items() if is_found]
 

@@ -6,7 +6,7 @@ import equinox as eqx
 
 from counterlight.optics.arrays import Scalar, Values
 from counterlight.optics.element import Interval, Modulator, Plate, Profile, Rim, Screen, Window
-from counterlight.optics.grid import DIRECTIONS, Axis, Direction
+from counterlight.optics.grid import Axis, Direction
 from counterlight.optics.plates import PhasePlate
 
 
@@ -91,7 +91,7 @@ class _Image(Screen):
         return getattr(self, direction)
 
     def _object_window(self, window: Window) -> Window:
-        return {d: self._along(d).object_interval(window[d]) for d in DIRECTIONS}
+        return {d: self._along(d).object_interval(ends) for d, ends in window.items()}
 
 
 class _ProfileImage(_Image, Profile):
