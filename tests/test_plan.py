@@ -42,7 +42,7 @@ REFUSALS = {
     ),
     "two modulators": (
         [FreeSpace(0.1), MODULATOR, MODULATOR],
-        "share the plane.*Put a relay or a gap",
+        "share the plane.*Put a gap",
     ),
     "a plate that jumps": ([Step(), FreeSpace(0.1)], "jumps.*Mask on a grid with a fill"),
 }

@@ -26,7 +26,7 @@ from counterlight.studies.sweeps.values import parse_vary
         ("cell.optical_depth", "0,1:100:3:log", [0, 1, 10, 100]),
         ("cell.optical_depth", np.array([3.0, 1.0]), [3, 1]),
         ("cell.temperature", "50degC:70degC:2", [323.15, 343.15]),
-        ("cell.line", "85Rb F=3,87rb f=2", ["85Rb F=3", "87Rb F=2"]),
+        ("cell.model", "sliced,Thin", ["sliced", "thin"]),
         ("training.epochs", "1:4:5:log", [1, 2, 3, 4]),
         ("network.layers", "[3,5,2],[3, 8, 2]", [(3, 5, 2), (3, 8, 2)]),
         ("slm1.grey_levels", "none,256", [None, 256]),

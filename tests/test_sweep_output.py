@@ -83,7 +83,7 @@ def test_a_map_puts_each_value_in_its_cell_and_marks_failures():
         ({"cell.model": "thin,sliced", "probe.power": "0.1"}, 2, 0),
         ({"cell.model": "thin,sliced", "slit.width": "30um,60um"}, 4, 0),
         (
-            {"slit.width": "30um:60um:4", "probe.blocked": "true,false", "cell.rb85": "0.5:1:4"},
+            {"slit.width": "30um:60um:4", "probe.blocked": "true,false", "dmd.fill": "0.5:1:4"},
             8,
             8,
         ),
