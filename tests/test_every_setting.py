@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import counterlight as cl
+from counterlight.bench.trains import Trains
 from counterlight.lab.manifest import manifest
 from counterlight.learning.run import Run
 from counterlight.learning.training import _named_optimiser
@@ -75,7 +76,7 @@ def other_value(settings, key):
 
 
 def bench_results(settings, calibration=None):
-    """Noisy readings and gradients, the light on the way, and what export would say."""
+    """Noisy readings and gradients, the light on the way, and what check and export would say."""
     setup = cl.set_up(settings, effort=0, calibration=calibration)
     bench, rng = setup.bench(), np.random.default_rng(0)
     weights = [rng.uniform(-1, 1, tuple(axes.values())) for axes in bench.axes]
@@ -85,7 +86,7 @@ def bench_results(settings, calibration=None):
     forward = bench.forward(inputs, noise)
     found = [forward.outputs, *bench.gradients(errors, forward, noise), bench.pump_amplitude]
     if settings.network.kind == "dense":
-        found.append(str(manifest(settings, bench.optics.slms)))
+        found += [str(manifest(settings, bench.optics.slms)), *setup.exposures.values()]
     return setup, found
 
 
@@ -119,6 +120,9 @@ def comparisons(preset, key):
     """Pairs of results, before and after the change, with the quickest first."""
     setup, readings, given = start(preset)
     changed = loaded(preset, {key: other_value(setup.settings, key)})
+    if preset in ("wide", "deep"):
+        # They are built from the parts of `clean`, whose run shows that light follows each part.
+        yield tuple(jax.tree.leaves(Trains(s, s).main()) for s in (setup.settings, changed))
     if key.startswith("training."):
         yield given, training_results(changed, setup.bench())
     if not key.startswith(("network.", "hologram.", "camera.", "diffractive.", "convolutional.")):

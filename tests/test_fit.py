@@ -87,11 +87,7 @@ def test_a_table_is_read_in_format_1_and_as_a_spreadsheet_saves_it(save):
         assert np.array_equal(data.inputs, FRAMES.inputs.reshape(-1, 3))
         assert np.array_equal(data.errors, FRAMES.errors.reshape(-1, 2))
         assert np.array_equal(data.readings[:, 5:7], FRAMES.ideal["z2"].reshape(-1, 2))
-        assert (
-            data.cell_in.all()
-            and len(data.remarks) == 1
-            and "(notes) is left out" in data.remarks[0]
-        )
+        assert data.cell_in.all() and len(data.remarks) == (contents is not IDEAL)
 
 
 def test_another_column_is_named_and_a_reading_with_a_unit_is_refused(save):

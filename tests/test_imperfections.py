@@ -108,7 +108,7 @@ def test_each_slm_gets_its_own_panel_and_backplane(slm):
     panel |= {"nonlinearity": 0.1, "reflection": 0.02}
     changes = {f"{slm}.{name}": value for name, value in (panel | {"curvature": 0.5}).items()}
     assert whole(changes)[slm].panel == cl.LiquidCrystal(**panel, falls=True)
-    assert whole(changes)["slm2" if slm == "slm1" else "slm1"].panel == cl.LiquidCrystal()
+    assert whole(changes)["slm2" if slm == "slm1" else "slm1"].panel == cl.LiquidCrystal(falls=True)
     for direction in "yx":  # A mirror of radius 2 m has a focal length of 1 m.
         assert trace(stages(changes, slm).parts(), direction).c == approx(-1)
 

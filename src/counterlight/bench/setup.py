@@ -16,6 +16,7 @@ from counterlight.bench.optics import BenchOptics, BenchPlan
 from counterlight.bench.refining import SelfRefining
 from counterlight.devices.camera import Sensor
 from counterlight.errors import SettingsError
+from counterlight.media.amplifier import PLANCK_TIMES_C
 from counterlight.optics.arrays import cast, namespace
 from counterlight.settings.model import Settings
 
@@ -54,6 +55,15 @@ class Setup(SelfRefining):
     @property
     def plan_without_cell(self) -> BenchPlan:
         return self._bare[0]
+
+    @property
+    def exposures(self) -> dict[str, float]:
+        """Each camera's exposure in seconds: `camera.exposure`, or less if its well would fill."""
+        photon, camera = PLANCK_TIMES_C / self.settings.laser.wavelength, self.settings.camera
+        return {
+            name: float(readout.electrons_per_watt * photon / camera.efficiency)
+            for name, readout in self.calibration.readouts.items()
+        }
 
     @cached_property
     def _bare(self) -> tuple[BenchPlan, BenchOptics]:

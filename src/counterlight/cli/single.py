@@ -81,6 +81,10 @@ def check(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
         "grids": {plane: dict(row.items()) for plane, row in points.iterrows()},
         "power": {plane: dict(row.items()) for plane, row in power.iterrows()},
     }
+    if "exposure" in result:
+        tables["exposure"] = result.exposure.to_series().to_dict()
+        times = (f"{name} {1e6 * seconds:.3g} µs" for name, seconds in tables["exposure"].items())
+        lines.insert(-2, f"Exposures, shortened where the well would fill: {', '.join(times)}.")
     if "working_power" in result:
         working = result.working_power.to_series().unstack(["beam", "face"], sort=False)
         working.columns = [" ".join(names) for names in working.columns]

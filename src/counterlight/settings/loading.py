@@ -83,8 +83,9 @@ def loaded(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -
     # What `Settings.written` gives is a record of every setting, and no choice of any.
     if not chosen or chosen.keys() >= settings.written().keys():
         return Loaded(settings, set(), {})
-    before = earlier or _validate(base)
-    changed = {key for key in chosen if settings[key] != before[key]}
+    before, perfect = earlier or _validate(base), Settings()
+    # To turn a preset's imperfection off is never a mistake, even if another change has done so.
+    changed = {key for key in chosen if settings[key] not in (before[key], perfect[key])}
     found = Loaded(settings, changed, idle_settings(settings, before, chosen))
     if version == 1:  # Such a file has always opened, so it still does.
         for key, sentence in found.idle_changes().items():

@@ -50,6 +50,7 @@ def check(
     variables = {
         "error": max(errors.values()),
         "camera_error": ("camera", list(errors.values())),
+        "exposure": ("camera", [setup.exposures[name] for name in errors], {"units": "s"}),
         "points": (("sampled", "axis"), [[row.get(d, 0) for d in "yx"] for row in planes]),
         "cell_pitch": ("axis", [sampling.grid.y.pitch, sampling.grid.x.pitch], {"units": "m"}),
         "slices": sampling.slices,

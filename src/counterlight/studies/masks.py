@@ -33,7 +33,9 @@ def power_budget(setup: MaskSetup) -> dict[str, tuple[float, float]]:
     """The pump's and the probe's watts at each main plane, with everything at full scale."""
     design, (inputs, outputs) = setup.design, setup.settings.network.layers
     ones = [np.ones(display.shape) for display in design.displays]
-    beams = MaskBeams(setup, ones, np.ones(inputs), np.ones(outputs))
+    # Outputs that are shares of the total power send nothing back if their errors are all equal.
+    errors = np.ones(outputs) if design.homodyne else (-1.0) ** np.arange(outputs)
+    beams = MaskBeams(setup, ones, np.ones(inputs), errors)
 
     def at_ends(*values: np.ndarray, area: float) -> tuple[float, float]:
         pump, probe = (float(squared_modulus(each).sum() * area) for each in values)
