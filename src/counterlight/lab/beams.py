@@ -107,7 +107,7 @@ def beam_filter(
         )
     smooth = leggrid2d(across, across, fit.coefficients)
     samples = np.maximum(np.round(_SAMPLES * np.divide(patch, (height, width))), 1).astype(int)
-    summed = np.sqrt((uniform_filter(smooth - amplitude / rms, samples) ** 2).mean())
+    summed = np.sqrt((uniform_filter(smooth - amplitude / rms, samples.tolist()) ** 2).mean())
     if summed > tolerance:
         raise SettingsError(
             f"{missed}, which changes the light on a weight by {summed:.2%}. Average several "
