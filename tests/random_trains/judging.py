@@ -122,6 +122,8 @@ def answer(case, told):
 
 def following(message, case, told):
     """The case as a user would change it, on reading a refusal."""
+    if "with no fill" in message:
+        return replace(case, output=tuple(line._replace(fill=None) for line in case.output)), told
     if "fill" in message and "Mask" not in message and not case.output[0].fill:
         return replace(case, output=tuple(line._replace(fill=1.0) for line in case.output)), told
     if looser := re.search(r"Loosen the tolerance to ([\d.e-]*\d)", message):

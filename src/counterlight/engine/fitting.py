@@ -130,6 +130,9 @@ def working_fix(
         trials.append((f"Loosen the tolerance to {tolerance:g}.", looser, output))
     if reached:  # A tolerance that has been met once is the quicker to try.
         trials.sort(key=lambda trial: trial[2] is not output)
+    if output is not None and (output.y.fill or output.x.fill):
+        points = Grid(*(replace(axis, fill=None) for axis in (output.y, output.x)))
+        trials.append(("Read the output at points, on a grid with no fill.", accuracy, points))
     for fix, *changed in trials:
         with suppress(SamplingError):
             lay_out(*changed)
