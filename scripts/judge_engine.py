@@ -38,7 +38,7 @@ def main(*, count: int = 1000, first: int = 0, workers: int = os.cpu_count() or 
             seeds = range(seeds.stop, seeds.stop + count - len(verdicts))
             for verdict in filter(None, pool.map(judged, seeds)):
                 verdicts.append(verdict)
-                if verdict.faults or verdict.refusal:
+                if verdict.faults or verdict.refusal or verdict.second_look:
                     print(verdict, verdict.faults, flush=True)
                 if len(verdicts) % 50 == 0:
                     print(f"{len(verdicts)} judged, up to seed {verdict.seed}.", flush=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 import counterlight as cl
 from random_trains.drawing import draw, flattened
-from random_trains.reference import converged, phase
+from random_trains.reference import WIDER, converged, phase
 
 
 class DrawnPlate(cl.PhasePlate):
@@ -96,6 +96,7 @@ class Verdict:
     uncertainty: float = 0.0
     gain: float = 0.0
     crash: str = ""
+    second_look: bool = False
 
     @property
     def faults(self):
@@ -168,7 +169,14 @@ def judge(seed):
             return replace(verdict, fixed=False)
         if (reference := converged(case, case.output, case.tolerance / 5)) is None:
             return None
-    error = np.linalg.norm(values - reference[0]) / (np.linalg.norm(reference[0]) or 1)
+
+    def error_from(reference):
+        return np.linalg.norm(values - reference[0]) / (np.linalg.norm(reference[0]) or 1)
+
+    if error_from(reference) > 2 * case.tolerance:
+        verdict.second_look = True
+        reference = converged(case, case.output, case.tolerance / 5, *WIDER) or reference
+    error = error_from(reference)
     # A single row of points is a cut through the field, and has no power.
     passive = all(element.get("depth", 0) >= 0 for element in flattened(case.elements))
     summed = case.output[0].fill or min(line.size for line in case.output) > 1

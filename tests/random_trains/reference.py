@@ -17,7 +17,10 @@ from scipy.special import erfc, j1, roots_legendre
 
 from random_trains.drawing import Envelope, flattened
 
-MOST_POINTS = 1800
+MOST_POINTS, EFFORTS = 1800, (1.0, 1.35, 1.8, 2.4, 3.2)
+WIDER = 12_000, (2.4, 2.8, 3.2, 3.6)
+"""Points and efforts for a second look. Far out on a polynomial plate, the slope can turn edge
+waves back into the output, and two windows that both end short of there agree with each other."""
 
 
 class Unaffordable(Exception):
@@ -65,12 +68,12 @@ def _rule(count):
     return roots_legendre(count)
 
 
-def _gauss(breaks, frequency):
+def _gauss(breaks, frequency, most):
     counts = [
         4 * int((1.7 * frequency * (b - a) + 3 * (frequency * (b - a)) ** (1 / 3)) / 4 + 2)
         for a, b in pairwise(breaks)
     ]
-    if sum(counts) > MOST_POINTS:
+    if sum(counts) > most:
         raise Unaffordable
     rules = [
         ((a + b) / 2 + (b - a) / 2 * _rule(n)[0], (b - a) / 2 * _rule(n)[1])
@@ -114,9 +117,9 @@ def _joined(elements):
 class Model:
     """`effort` widens every window and adds points."""
 
-    def __init__(self, case, effort):
+    def __init__(self, case, effort, most=MOST_POINTS):
         self.case, self.effort, self.wavelength = case, effort, case.wavelength
-        self.k = 2 * np.pi / case.wavelength
+        self.k, self.most = 2 * np.pi / case.wavelength, most
 
     def output(self, grid):
         light = self.last_plane()
@@ -198,7 +201,7 @@ class Model:
             breaks = np.unique(np.clip([low, high, *light.breaks[axis]], low, high))
             breaks = breaks[np.r_[True, np.diff(breaks) > 1e-9 * (high - low)]]
             along, widths = _gauss(
-                breaks, bands[-1] * (1 + 1.6 * len(light.discs)) * self.effort**0.2
+                breaks, bands[-1] * (1 + 1.6 * len(light.discs)) * self.effort**0.2, self.most
             )
             points.append(along)
             weights.append(widths * fade(along))
@@ -210,13 +213,12 @@ class Model:
             values = values * (disc if is_open else 1 - disc)
         return points, values
 
-    @staticmethod
-    def blurred_disc(points, radius, bands):
+    def blurred_disc(self, points, radius, bands):
         """A disc without the frequencies past `bands`, which the integral cannot see."""
         frequencies, waves = [], []
         for along, band in zip(points, bands, strict=True):
             near = np.abs(along) < radius + 6 / band
-            f, weights = _gauss([0, 1.6 * band], 2 * radius + 12 / band)
+            f, weights = _gauss([0, 1.6 * band], 2 * radius + 12 / band, self.most)
             fade = erfc((f / band - 1.3) / 0.1) / 2
             waves.append(
                 2 * weights * fade * np.cos(2 * np.pi * along[:, None] * f) * near[:, None]
@@ -367,7 +369,7 @@ class Model:
             limits = [steepest(a, self.bounds(light, a)[:2], ends[a]) for a in (0, 1)]
             points, values = self.weighted(light, lambda axis, *_: limits[axis][0])
             rules = [
-                _gauss([-f, f], offset(a, points[a][[0, -1]], ends[a]) + reach)
+                _gauss([-f, f], offset(a, points[a][[0, -1]], ends[a]) + reach, self.most)
                 for a, (f, reach) in enumerate(limits)
             ]
             into, out = (
@@ -504,12 +506,12 @@ def phase(element, y, x, k):
     return -k * squares / (2 * element["focal_length"])
 
 
-def converged(case, grid, share):
+def converged(case, grid, share, most=MOST_POINTS, efforts=EFFORTS):
     """The output on `grid` and its own uncertainty, once that is under `share`; or else `None`."""
     last, earlier_change = None, 0.0
     try:
-        for effort in (1.0, 1.35, 1.8, 2.4, 3.2):
-            found = Model(case, effort).output(grid)
+        for effort in efforts:
+            found = Model(case, effort, most).output(grid)
             if last is not None:
                 change = np.linalg.norm(found - last) / (np.linalg.norm(found) or 1)
                 if change <= share:

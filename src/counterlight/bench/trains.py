@@ -1,12 +1,13 @@
 """The dense bench as ordinary trains of public elements."""
 
+from dataclasses import replace
 from typing import Any
 
 from counterlight.bench.aberrations import plates
 from counterlight.bench.layout import Layout, oriented
 from counterlight.bench.medium import amplifier, rubidium_cell
 from counterlight.bench.panels import illumination, slm
-from counterlight.media.cell import SlicedCell
+from counterlight.media.cell import Margins, SlicedCell
 from counterlight.optics.arrays import Scalar, namespace
 from counterlight.optics.assemblies import displaced, fan_in, fourier_lens, relay
 from counterlight.optics.element import Element
@@ -15,6 +16,9 @@ from counterlight.optics.paraxial import CylindricalLens, FreeSpace, Lens, Tilt
 from counterlight.optics.stops import RectangularStop, Slit
 from counterlight.optics.train import BeamSplitter, Plane, Train
 from counterlight.settings.model import Settings
+
+_ACROSS_A_SLIT = 0.75
+"""The share of a cell's window that is kept. The second slit stops the light that strays wider."""
 
 
 def numbered(name: str, number: int) -> str:
@@ -154,7 +158,8 @@ class Trains:
     def _cell(self, layer: int) -> Train:
         """The cell, with its middle on the slits' image and any aberration on its first window."""
         name = numbered("cell", layer)
-        cell = rubidium_cell(self.settings, self.nominal, name)
+        margins = Margins(widths=oriented(layer, 1.0, _ACROSS_A_SLIT))
+        cell = replace(rubidium_cell(self.settings, self.nominal, name), margins=margins)
         back = FreeSpace(-cell.length / 2 if isinstance(cell, SlicedCell) else 0.0)
         window = *plates(self.settings.cell, *self._modes(layer)), Plane(name=f"{name}_entrance")
         return Train([back, *window, cell, back])

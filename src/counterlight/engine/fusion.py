@@ -98,9 +98,13 @@ class _Side:
         self.factors = modulator.factors(direction, pixels.index_at(positions), positions)
         before = count if arriving is None else arriving.shape[1]
         after = count if leaving is None else len(leaving)
-        size = self.factors.shape[0] * self.factors.shape[1] * before * after
-        self.contracts = size <= max(_SMALL_TENSOR, count * (before + after))
-        self.points = after if self.contracts else count
+        self.terms = self.factors.shape[0] * self.factors.shape[1]
+        self.before, self.count, self.after = before, count, after
+        self.contracts = self.terms * before * after <= max(_SMALL_TENSOR, count * (before + after))
+
+    @property
+    def points(self) -> int:
+        return self.after if self.contracts else self.count
 
     def loose(self, matrix: Values | None) -> list[Operator]:
         return [] if self.contracts or matrix is None else [AxisMatrix(matrix, self.direction)]
@@ -123,7 +127,25 @@ class _Side:
         return namespace(blocks).stack(blocks, axis=1)
 
 
+def _is_quicker_point_by_point(rows: _Side, columns: _Side) -> bool:
+    """Whether forming the modulator's plane takes fewer products than summing its terms."""
+
+    def by_terms(first: _Side, second: _Side) -> int:
+        mixing = first.terms * second.terms / len(first.factors)
+        return (
+            first.after
+            * second.before
+            * (first.terms * first.before + mixing + second.terms * second.after)
+        )
+
+    there = rows.count * columns.before * (rows.before + columns.count)
+    back = rows.after * columns.count * (rows.count + columns.after)
+    return there + back < min(by_terms(rows, columns), by_terms(columns, rows))
+
+
 def _sandwiched(modulator: Modulator, rows: _Side, columns: _Side) -> list[Operator]:
+    if _is_quicker_point_by_point(rows, columns):
+        rows.contracts = columns.contracts = False
     if rows.points * columns.points > MAX_SAMPLES:
         raise TooLargeError(
             f"{modulator.label} needs {rows.points} × {columns.points} points, past the limit of "

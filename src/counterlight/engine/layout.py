@@ -50,7 +50,7 @@ class Layout:
         parts = variants[0]
         self.guarded = any(isinstance(p, Lattice) and p.tolerance is not None for p in parts)
         self.slabs = [index for index, part in enumerate(parts) if isinstance(part, Slab)]
-        self.nonlinear = any(self.slab(parts, n).nonlinear for n in range(len(self.slabs)))
+        self.nonlinear = is_nonlinear(parts)
         self.labels = ["the source", *(parts[i].label for i in self.slabs), "the output"]
         self.samplings: list[Sampling] = []
         for place in range(len(self.slabs)):
@@ -207,6 +207,10 @@ class Layout:
             reaches = all_arriving(slabs, feed if nonlinear else _without_last_window(feed))
         self._steepest_rays.append({d: reach.steepest_ray for d, reach in reaches.items()})
         return sampling_for(slabs, reaches, feed)
+
+
+def is_nonlinear(parts: Parts) -> bool:
+    return any(isinstance(part, Slab) and part.nonlinear for part in parts)
 
 
 def on_own_grids(parts: Parts, tolerance: float) -> Parts:

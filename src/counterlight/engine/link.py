@@ -49,8 +49,9 @@ class Link:
         self.exact = ExactShortcut.find(run)
         self._imaging = None if apart else Imaging.find(run)
         if self._imaging:
+            light = Light(run)
             for direction in DIRECTIONS:
-                refuse_steep_light(Light(run), direction)
+                refuse_steep_light(light, direction)
             run = self._imaging.gathered
         if self.exact or (run.end == run.start and run.reading != "irradiance" and _is_empty(run)):
             return

@@ -173,9 +173,10 @@ class Plan:
         """An estimate of the error of `forward`, as a share of the output's RMS.
 
         It is the change when every assumption of the plan is relaxed: finer points, wider windows
-        and bands, no stop left out, no shortcuts, and double precision. With a `probe`, it is the
-        larger of that and the error of `backward`. It cannot be traced. Where the relaxed plan
-        would be too large, it is the change at three times the tolerance.
+        and bands, no stop left out and no shortcuts. It is in double precision, except with media
+        at a tolerance of 0.001 or more. With a `probe`, it is the larger of that and the error of
+        `backward`. It cannot be traced. Where the relaxed plan would be too large, it is the change
+        at three times the tolerance.
         """
         train, field, probe = known_values((train, field, probe))
         if is_traced(train, field, probe):

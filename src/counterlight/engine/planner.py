@@ -9,11 +9,10 @@ from math import prod
 import numpy as np
 
 from counterlight.engine.fitting import fitted_layout, working_fix
-from counterlight.engine.layout import Layout, on_own_grids
+from counterlight.engine.layout import Layout, is_nonlinear, on_own_grids
 from counterlight.engine.limits import Limits
 from counterlight.engine.run import Accuracy, Parts, planning
 from counterlight.errors import TooLargeError, TooSteepError
-from counterlight.optics.element import Slab
 from counterlight.optics.field import Field
 from counterlight.optics.grid import Grid
 from counterlight.optics.masks import SampledMask
@@ -38,7 +37,7 @@ class Planner:
 
     @property
     def nonlinear(self) -> bool:
-        return any(isinstance(part, Slab) and part.nonlinear for part in self.variants[0])
+        return is_nonlinear(self.variants[0])
 
     def for_any_field(self) -> Layout:
         """A layout for all that the grid can hold, and for any values of the train's masks.

@@ -79,7 +79,7 @@ class _Inverted(SlicedCell):
 
     oversampling: ClassVar[float] = 1.0
 
-    def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
+    def _slices(self, spread: float, slice_error: float, tolerance: float, refinement: int) -> int:
         return refinement * max(2, ceil(0.03 * abs(self.optical_depth) / sqrt(tolerance)))
 
 

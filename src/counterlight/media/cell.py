@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import ceil, sqrt
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import equinox as eqx
 import numpy as np
@@ -22,10 +22,26 @@ from counterlight.optics.rays import Rays
 # The sampling rules scale as the errors do, from constants that were set by refining the bench at
 # this tolerance and saturation.
 _USUAL_TOLERANCE, _USUAL_SATURATION = 5e-3, 700.0
-_ZONES, _SLICES = 0.8, 0.6
+_FRINGES, _ZONES, _SLICES = 1.8, 0.8, 0.55
 
 _TAIL, _BANDED = 12, 16
 """Diffraction is banded along an axis that is `_BANDED` times as long as its kernel reaches."""
+
+
+class Margins(NamedTuple):
+    """Factors on the rules for a cell's grid, where its light is unlike a row of smooth beams.
+
+    Attributes:
+        points: On the number of points across a given width.
+        fringes: On how many fringes of each hard edge the window holds.
+        slices: On the number of slices.
+        widths: On the window's height and width, and on the pitches with them.
+    """
+
+    points: float = 1.0
+    fringes: float = 1.0
+    slices: float = 1.0
+    widths: tuple[float, float] = 1.0, 1.0
 
 
 class ThinCell(Slab):
@@ -33,12 +49,11 @@ class ThinCell(Slab):
 
     `transport` is the mean distance that an atom moves along each axis while it stays saturated.
     `unabsorbed` is the share of a backward beam's power that is off resonance and passes freely.
-    The grid is planned for beams up to about I/Iₛ = `planned_saturation`.
+    The grid is planned for beams up to about I/Iₛ = `planned_saturation`, with `margins`.
     """
 
     nonlinear: ClassVar[bool] = True
     oversampling: ClassVar[float] = 2.4
-    least_fringes: ClassVar[float] = 1.8
 
     optical_depth: Scalar
     saturation_irradiance: Scalar = eqx.field(default=16.69, kw_only=True)
@@ -46,6 +61,7 @@ class ThinCell(Slab):
     transport: Scalar | None = eqx.field(default=None, kw_only=True)
     unabsorbed: Scalar | None = eqx.field(default=None, kw_only=True)
     planned_saturation: float = eqx.field(default=_USUAL_SATURATION, kw_only=True, static=True)
+    margins: Margins = eqx.field(default=Margins(), kw_only=True, static=True)
 
     def most_gain(self) -> Scalar:
         return namespace(self.optical_depth).where(self.optical_depth >= 0, 1.0, np.inf)
@@ -57,9 +73,8 @@ class ThinCell(Slab):
     def fringes(self, tolerance: float) -> float:
         # Faint fringes do not saturate, so the cell itself dims what a window would cut off.
         surviving = np.exp(-self.optical_depth / 2 * np.real(self.line.absorption(0.0, 0.0)))
-        return max(
-            self.least_fringes * sqrt(self._difficulty(tolerance)), 0.1 * surviving / tolerance
-        )
+        least = self.margins.fringes * _FRINGES * sqrt(self._difficulty(tolerance))
+        return max(least, 0.1 * surviving / tolerance)
 
     def brightest(self) -> float:
         return max(self.planned_saturation, _USUAL_SATURATION)
@@ -68,26 +83,27 @@ class ThinCell(Slab):
         self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
     ) -> Sampling:
         # Saturation makes harmonics of the beam's band, which the pitch must leave room for.
-        oversampling = self.oversampling * self._difficulty(tolerance) ** 0.25
+        oversampling = self.margins.points * self.oversampling * self._difficulty(tolerance) ** 0.25
 
-        def axis(reach: Reach) -> Axis:
+        def axis(reach: Reach, share: float) -> Axis:
             # Where the fringes are fine, Fresnel zones set how far light spills past its rays.
             zone = sqrt(wavelength * self.advance(Rays(), "x").b / 2 * self._difficulty(tolerance))
             spill = max(0, _ZONES * zone - self.fringes(tolerance) / (2 * reach.band))
             low, high = reach.interval[0] - spill, reach.interval[1] + spill
             size = round_size(2 * reach.band * max(oversampling, 1) * (high - low))
-            pitch = (high - low) / (size * refinement)
+            pitch = share * (high - low) / (size * refinement)
             return Axis(size * refinement * (1 + refinement) // 2, pitch, (low + high) / 2)
 
         band = max(reach[direction].band for direction in DIRECTIONS)
-        slices = self._slices(band, wavelength, tolerance, refinement)
-        grid = Grid(axis(reach["y"]), axis(reach["x"]))
+        grid = Grid(*map(axis, (reach["y"], reach["x"]), self.margins.widths))
+        pitch = refinement * min(grid.y.pitch, grid.x.pitch)
+        wide_wandering = self.transport is not None and bool(self.transport > pitch / 2)
+        slice_error = 1.0 if wide_wandering else self.line.slice_error
+        slices = self._slices(wavelength * band**2, slice_error, tolerance, refinement)
         # In samples: how far the steepest wave walks in one slice, and the kernel's tail past that.
         area = wavelength * self.advance(Rays(), "x").b / slices
         walks = (area * each.nyquist / each.pitch for each in (grid.y, grid.x))
         rows, columns = (8 * ceil((2 * walk + refinement * _TAIL) / 8) for walk in walks)
-        pitch = refinement * min(grid.y.pitch, grid.x.pitch)
-        wide_wandering = self.transport is not None and bool(self.transport > pitch / 2)
         return Sampling(grid, slices, (rows, columns), wide_wandering)
 
     def bind(self, sampling: Sampling, wavelength: float) -> Slices:
@@ -110,7 +126,8 @@ class ThinCell(Slab):
         """A brighter beam bleaches fainter fringes, and leaves narrower dark lines at its nulls."""
         return max(self.planned_saturation / _USUAL_SATURATION, 1) * _USUAL_TOLERANCE / tolerance
 
-    def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
+    def _slices(self, spread: float, slice_error: float, tolerance: float, refinement: int) -> int:
+        """How many slices to take. `spread` is λ f² for the highest spatial frequency f."""
         return 1
 
     def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
@@ -134,12 +151,12 @@ class SlicedCell(ThinCell):
     def inset(self, sampling: Sampling) -> tuple[Element, ...]:
         return (FreeSpace(self.length / (2 * sampling.slices)),)
 
-    def _slices(self, band: float, wavelength: float, tolerance: float, refinement: int) -> int:
+    def _slices(self, spread: float, slice_error: float, tolerance: float, refinement: int) -> int:
         # The split-step error is second order, in each slice's depth and in its diffraction.
         depth = self.optical_depth * abs(self.line.absorption(0.0, 0.0))
-        phase = np.pi * wavelength * band**2 * self.length
-        count = _SLICES * sqrt(depth * (depth + phase) * _USUAL_TOLERANCE / tolerance)
-        return refinement * round_size(max(2, ceil(count)))
+        phase = np.pi * spread * self.length
+        count = _SLICES * sqrt(depth * (slice_error * depth + phase) * _USUAL_TOLERANCE / tolerance)
+        return refinement * round_size(max(2, ceil(self.margins.slices * count)))
 
     def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
         distance = self.length * steps / sampling.slices

@@ -5,8 +5,12 @@ complex matrix is one real product, with no copying between them.
 """
 
 import equinox as eqx
+import numpy as np
 
 from counterlight.optics.arrays import Values, matmul, namespace
+
+_ONE_PRODUCT = 96
+"""From so many rows, one product for all frames is quicker than one for each, copies included."""
 
 
 def pack(values: Values) -> Values:
@@ -58,6 +62,10 @@ class Filter(eqx.Module):
         else:
             rows = self._by_blocks(values.reshape(-1, *values.shape[-2:]))
         frames = rows.reshape(-1, len(self.along_x), values.shape[-1])
+        if xp is not np and len(self.along_x) >= _ONE_PRODUCT:
+            side_by_side = frames.swapaxes(0, 1).reshape(len(self.along_x), -1)
+            spread = matmul(self.along_x, side_by_side).reshape(len(self.along_x), len(frames), -1)
+            return spread.swapaxes(0, 1).reshape(values.shape)
         each = xp.broadcast_to(self.along_x, (len(frames), *self.along_x.shape))
         return matmul(each, frames).reshape(values.shape)
 

@@ -56,10 +56,11 @@ class Slices(Crossing):
             irradiance = resonant * planar.irradiance(field)
             local = irradiance * self.per_irradiance
             own = self._wandered(local)
-            if self.diffraction is not None:
-                left = self._left(own, against)
+            if self.diffraction is not None and self.wide_wandering:
                 # Atoms from afar bring the saturation of light that has faded at its own rate.
-                own = self._wandered(local * left) if self.wide_wandering else own * left
+                own = self._wandered(local * self.line.share_left(own, against, self.depth))
+            elif self.diffraction is not None:
+                own = self.line.mean_saturation(own, against, self.depth)
             transmission = self._transmission(own, against)
             lost = irradiance * (1 - squared_modulus(transmission))
             imprint = Imprint(own, self._transmission(against, own), lost)
@@ -78,17 +79,6 @@ class Slices(Crossing):
         if self.wandering is None:
             return saturation
         return namespace(self, saturation).maximum(self.wandering(saturation), 0)
-
-    def _left(self, entering: Values, opposed: Values) -> Values:
-        """The slice's mean saturation over that `entering` it, from the mean of ln s along it.
-
-        That mean lies half a slice down the slope that ln s has a third of the way in.
-        """
-        left: Values = 1.0
-        for share in (1 / 3, 1 / 2):
-            loss = share * self.depth * self.line.absorption(entering * left, opposed).real
-            left = 1 / (1 + loss * (1 + loss / 2))
-        return left
 
     def _transmission(self, own: Values, opposed: Values) -> Values:
         exponent = -self.depth / 2 * self.line.absorption(own, opposed)

@@ -1,12 +1,14 @@
 """A Fourier-plane filter, a saturable medium, a pooling stop and a dense layer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from counterlight.bench.cameras import peak_sum
 from counterlight.bench.masks.design import Design, low_pass, medium, mounted, planned_cell
 from counterlight.bench.masks.displays import GratingDisplay
+from counterlight.media.cell import Margins
 from counterlight.optics.assemblies import fourier_lens, relay
 from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.multiplexed import Carriers, MultiplexedMask
@@ -16,6 +18,10 @@ from counterlight.settings.model import Settings
 
 _ORDER_SPACING = 2  # Periods across a pooled pixel. A whole number makes the orders orthogonal.
 _DETECTOR = 0.3  # In λf/D, as the dense bench's slit is.
+
+# A feature map changes sign along lines, which stay dark in the cell. And the hologram cuts off the
+# fringes round the maps. These factors were set by refining, on trained kernels.
+_SIGNED_MAPS = Margins(points=1.4, fringes=0.5, slices=1.3)
 
 
 def convolutional(settings: Settings, planned: Sequence[Settings]) -> Design:
@@ -59,13 +65,14 @@ def convolutional(settings: Settings, planned: Sequence[Settings]) -> Design:
 
     lit, side = (features.y.width, features.x.width), picture_side(inputs)
     peak = (peak_sum(own.kernel**2) / own.pitch) ** 2
+    cell = replace(planned_cell(settings, planned, "cell", peak), margins=_SIGNED_MAPS)
     train = Train(
         [
             Plane(name="input"),
             relay(
                 focal_length, focal_length, mask(kernels, pupil, (shifts(maps[0]), shifts(maps[1])))
             ),
-            medium(settings, planned, planned_cell(settings, planned, "cell", peak), lit),
+            medium(settings, planned, cell, lit),
             low_pass(nominal, pooled, "pooling"),
             mask(dense, features, (steering(orders[0]), steering(orders[1]))),
             fourier_lens(focal_length, name="detectors"),

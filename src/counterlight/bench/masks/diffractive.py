@@ -1,13 +1,12 @@
 """Phase masks with free space and saturable media between them."""
 
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import ClassVar
+from dataclasses import replace
 
 from counterlight.bench.masks.design import Design, low_pass, medium, mounted, planned_cell
 from counterlight.bench.masks.displays import PhaseDisplay
 from counterlight.bench.trains import numbered
-from counterlight.media.cell import SlicedCell, ThinCell
+from counterlight.media.cell import Margins
 from counterlight.optics.element import Element
 from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.multiplexed import MultiplexedMask
@@ -19,22 +18,9 @@ from counterlight.settings.model import Settings
 
 _FOCUSING = 4.0  # How much brighter than the input the masks make their spots.
 
-
 # Speckle is full of nulls, each a narrow dark spot in the cell. And the stops on either side image
 # each other, so their edge waves meet again. These factors were set by refining.
-class _SpeckledThinCell(ThinCell):
-    oversampling: ClassVar[float] = 5.4
-    least_fringes: ClassVar[float] = 4.4
-
-
-class _SpeckledSlicedCell(SlicedCell):
-    oversampling: ClassVar[float] = 3.6
-    least_fringes: ClassVar[float] = 4.4
-
-
-def _speckled(cell: ThinCell) -> ThinCell:
-    kind = _SpeckledSlicedCell if isinstance(cell, SlicedCell) else _SpeckledThinCell
-    return kind(**{field.name: getattr(cell, field.name) for field in fields(cell)})
+_SPECKLE = Margins(points=2.7, fringes=3.3, slices=1.5)
 
 
 def diffractive(settings: Settings, planned: Sequence[Settings]) -> Design:
@@ -58,7 +44,7 @@ def diffractive(settings: Settings, planned: Sequence[Settings]) -> Design:
             elements += [
                 RectangularStop(width, width, name=f"window{layer}"),
                 low_pass(settings, own.pitch, f"stop{2 * layer - 1}"),
-                medium(settings, planned, _speckled(cell), (width, width)),
+                medium(settings, planned, replace(cell, margins=_SPECKLE), (width, width)),
                 low_pass(settings, own.pitch, f"stop{2 * layer}"),
             ]
             planes += [f"{cell.name}_entrance", cell.name]
