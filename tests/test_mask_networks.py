@@ -217,9 +217,9 @@ def test_a_gradient_is_the_product_of_the_two_fields_on_its_mask(kind):
 
 
 def test_gradients_do_not_depend_on_how_the_masks_are_contracted(monkeypatch):
-    contracted = setup("diffractive")
-    monkeypatch.setattr(fusion, "_SMALL_TENSOR", 0)
-    loose = cl.set_up(contracted.settings, effort=0)
+    loose = setup("diffractive")
+    monkeypatch.setattr(fusion, "_is_quicker_point_by_point", lambda *sides: False)
+    contracted = cl.set_up(loose.settings, effort=0)
     counts = [len(each.bench().train.links[1].steps) for each in (contracted, loose)]
     assert counts[0] < counts[1]
     assert max(map(error, measure(loose), measure(contracted))) < 1e-9
@@ -293,7 +293,7 @@ def test_check_passes_the_preset_and_finds_only_losses(kind):
 
 
 def test_check_fails_a_coarse_plan():
-    coarse = setup("convolutional", ("sampling.tolerance", 0.1))
+    coarse = cl.set_up(cl.load_settings("convolutional", {"sampling.tolerance": 0.1}), effort=-2)
     assert max(refinement_errors(coarse).values()) > 0.02
 
 

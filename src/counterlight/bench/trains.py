@@ -17,8 +17,8 @@ from counterlight.optics.stops import RectangularStop, Slit
 from counterlight.optics.train import BeamSplitter, Plane, Train
 from counterlight.settings.model import Settings
 
-_ACROSS_A_SLIT = 0.75
-"""The share of a cell's window that is kept. The second slit stops the light that strays wider."""
+_ACROSS_A_SLIT = 0.4
+"""The share of the steepest light's walk that a cell holds. The second slit stops the rest."""
 
 
 def numbered(name: str, number: int) -> str:
@@ -158,7 +158,10 @@ class Trains:
     def _cell(self, layer: int) -> Train:
         """The cell, with its middle on the slits' image and any aberration on its first window."""
         name = numbered("cell", layer)
-        margins = Margins(widths=oriented(layer, 1.0, _ACROSS_A_SLIT))
+        optics = self.nominal.optics
+        blur = self.nominal.laser.wavelength * optics.relay_focal_length / optics.relay_aperture
+        one_lobe = 0.8 < self.nominal.slit.width / blur < 4.4
+        margins = Margins(walk=oriented(layer, 1.0, _ACROSS_A_SLIT if one_lobe else 1.0))
         cell = replace(rubidium_cell(self.settings, self.nominal, name), margins=margins)
         back = FreeSpace(-cell.length / 2 if isinstance(cell, SlicedCell) else 0.0)
         window = *plates(self.settings.cell, *self._modes(layer)), Plane(name=f"{name}_entrance")

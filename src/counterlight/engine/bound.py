@@ -4,9 +4,11 @@ from math import prod
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import numpy as np
 
 from counterlight.engine.limits import Limits
-from counterlight.engine.operators import LinearMap, Sandwich, refuse_large_batch
+from counterlight.engine.openings import OPENINGS
+from counterlight.engine.operators import LinearMap, Sandwich, refuse_large_batch, show
 from counterlight.optics.arrays import Scalar, Values
 from counterlight.optics.element import Crossing
 
@@ -78,10 +80,15 @@ def overlaps(link: LinearMap, pump: Values, probe: Values, area: Scalar) -> dict
 
 
 class BoundTap(eqx.Module):
-    """The branch from a trip to one plane."""
+    """The branch from a trip to one plane. One that has `openings` starts on `Openings`."""
 
     branch: LinearMap
     link: int = eqx.field(static=True)
+    openings: tuple[int, int] | None = eqx.field(static=True, default=None)
 
     def __call__(self, passage: Passage) -> Values:
-        return self.branch.forward(passage.entering[self.link])
+        values = passage.entering[self.link]
+        if self.openings is None:
+            return self.branch.forward(values)
+        lit = np.ones((*values.shape[:-2], *self.openings), values.dtype)
+        return show(self.branch, {OPENINGS: values[..., None, :, :]}).forward(lit)

@@ -140,7 +140,7 @@ class LinearMap(eqx.Module):
         return _through(self.steps, values, transposed=False) * self.forward_gain
 
     def backward(self, values: Values) -> Values:
-        return _through(self.steps[::-1], values, transposed=True) * self.backward_gain
+        return _through(self.steps[::-1], values * self.backward_gain, transposed=True)
 
 
 def _through(steps: tuple[Operator, ...], values: Values, transposed: bool) -> Values:

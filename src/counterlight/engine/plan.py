@@ -24,7 +24,7 @@ from counterlight.engine.link import Link
 from counterlight.engine.planner import Planner, is_wasteful
 from counterlight.engine.ranges import SLACK, Ranges
 from counterlight.engine.run import Accuracy, Parts, planning
-from counterlight.engine.taps import Tap
+from counterlight.engine.taps import Tap, light_extent
 from counterlight.errors import OutgrownError, SamplingError, TooLargeError, TooSteepError
 from counterlight.optics.angular_spectrum import Transfer
 from counterlight.optics.arrays import Scalar, is_traced, known_values, namespace, refuse_if
@@ -52,6 +52,8 @@ class Plan:
             takes no shortcuts, as `error` does.
         effort: For a caller that measures the error itself, as a bench does: guess how much faint
             light matters, in place of following it all. Start at 0, and go up until it holds.
+        intensity: For use with `bind`. The train ends on enough points in each of the output's
+            pixels to integrate |E|², and not on the pixels' means. `links[-1].areas` weights them.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class Plan:
         field: Field | None = None,
         refinement: int = 1,
         effort: int | None = None,
+        intensity: bool = False,
     ) -> None:
         self._trains, wavelength, field = known_values(([train, *covering], wavelength, field))
         if is_traced(self._trains, wavelength, field):
@@ -80,7 +83,8 @@ class Plan:
         accuracy = Accuracy(self.wavelength, self.tolerance, refinement)
         accuracy = accuracy if effort is None else accuracy.at_effort(effort)
         self._ranges = Ranges(self._trains)
-        self._planner = planner = Planner(list(map(_parts, self._trains)), grid, output, accuracy)
+        variants, reading = list(map(_parts, self._trains)), "irradiance" if intensity else "points"
+        self._planner = planner = Planner(variants, grid, output, accuracy, reading)
         self._taps: dict[tuple, Tap] = {}
         self._layout: Layout | None = None
         self._latest: tuple[Any, Layout] | None = None
@@ -210,6 +214,12 @@ class Plan:
     ) -> Tap:
         """Plan the branch to a named plane. It is sampled apart from the main path."""
         return self._tap(self.layout, name, grid, backward, intensity)
+
+    def extent(self, name: str) -> Grid:
+        """One pixel that covers the forward light at a named plane, out to its second fringe."""
+        self._trains[0].require(name)
+        with planning():
+            return light_extent(self.layout, name)
 
     def describe(self) -> list[dict[str, Any]]:
         """The planes that are sampled, in order, with the number of points along each axis."""

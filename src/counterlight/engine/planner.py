@@ -11,7 +11,7 @@ import numpy as np
 from counterlight.engine.fitting import fitted_layout, working_fix
 from counterlight.engine.layout import Layout, is_nonlinear, on_own_grids
 from counterlight.engine.limits import Limits
-from counterlight.engine.run import Accuracy, Parts, planning
+from counterlight.engine.run import Accuracy, Parts, Reading, planning
 from counterlight.errors import TooLargeError, TooSteepError
 from counterlight.optics.field import Field
 from counterlight.optics.grid import Grid
@@ -34,6 +34,7 @@ class Planner:
     grid: Grid
     output: Grid | None
     accuracy: Accuracy
+    reading: Reading = "points"
 
     @property
     def nonlinear(self) -> bool:
@@ -98,7 +99,8 @@ class Planner:
         self, accuracy: Accuracy, output: Grid | None, limits: Limits | None = None
     ) -> Layout:
         with planning():
-            return Layout(self.variants, self.grid, output, accuracy, limits, two_way=not limits)
+            two_way = not limits
+            return Layout(self.variants, self.grid, output, accuracy, limits, two_way, self.reading)
 
     def _on_own_grids(self, limits: Limits | None = None) -> Layout | None:
         if self.nonlinear or not any(isinstance(part, SampledMask) for part in self.variants[0]):

@@ -15,7 +15,9 @@ from counterlight.media.slices import Slices
 from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
 from counterlight.optics.element import Crossing, Element, Reach, Sampling, Slab
 from counterlight.optics.grid import Direction
+from counterlight.optics.paraxial import FreeSpace
 from counterlight.optics.rays import Rays
+from counterlight.optics.train import Attenuator, Train
 
 PLANCK_TIMES_C = 1.98644586e-25
 
@@ -29,6 +31,7 @@ class Amplifier(Slab):
     """
 
     nonlinear: ClassVar[bool] = True
+    emits: ClassVar[bool] = True
 
     gain: Scalar
     length: Scalar
@@ -40,6 +43,11 @@ class Amplifier(Slab):
 
     def advance(self, rays: Rays, direction: Direction) -> Rays:
         return rays.travel(self.length)
+
+    def removed(self) -> Element:
+        """The medium as very faint light finds it."""
+        gain = Attenuator(namespace(self.gain).exp(self.gain / 2))
+        return Train([FreeSpace(self.length), gain], self.name)
 
     def shortened(self, share: float) -> "Amplifier":
         return replace(self, gain=share * self.gain, length=share * self.length)

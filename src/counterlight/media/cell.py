@@ -18,6 +18,7 @@ from counterlight.optics.grid import DIRECTIONS, Axis, Direction, Grid, round_si
 from counterlight.optics.paraxial import FreeSpace
 from counterlight.optics.quadrature import gauss_points
 from counterlight.optics.rays import Rays
+from counterlight.optics.train import Plane, Train
 
 # The sampling rules scale as the errors do, from constants that were set by refining the bench at
 # this tolerance and saturation.
@@ -35,13 +36,14 @@ class Margins(NamedTuple):
         points: On the number of points across a given width.
         fringes: On how many fringes of each hard edge the window holds.
         slices: On the number of slices.
-        widths: On the window's height and width, and on the pitches with them.
+        walk: Along y and x, on the room that is left for the steepest light to walk across the
+            cell. The points that this frees make the pitch finer.
     """
 
     points: float = 1.0
     fringes: float = 1.0
     slices: float = 1.0
-    widths: tuple[float, float] = 1.0, 1.0
+    walk: tuple[float, float] = 1.0, 1.0
 
 
 class ThinCell(Slab):
@@ -65,6 +67,11 @@ class ThinCell(Slab):
 
     def most_gain(self) -> Scalar:
         return namespace(self.optical_depth).where(self.optical_depth >= 0, 1.0, np.inf)
+
+    def removed(self) -> Element:
+        """Empty space, with a plane `<name>_centre` in its middle."""
+        half = FreeSpace(self.advance(Rays(), "x").b / 2)
+        return Train([half, Plane(name=self.name and f"{self.name}_centre"), half], self.name)
 
     @property
     def pointwise(self) -> bool:
@@ -91,11 +98,12 @@ class ThinCell(Slab):
             spill = max(0, _ZONES * zone - self.fringes(tolerance) / (2 * reach.band))
             low, high = reach.interval[0] - spill, reach.interval[1] + spill
             size = round_size(2 * reach.band * max(oversampling, 1) * (high - low))
-            pitch = share * (high - low) / (size * refinement)
+            spare = (1 - share) * wavelength * reach.band * self.advance(Rays(), "x").b
+            pitch = max(high - low - spare, (high - low) / 2) / (size * refinement)
             return Axis(size * refinement * (1 + refinement) // 2, pitch, (low + high) / 2)
 
         band = max(reach[direction].band for direction in DIRECTIONS)
-        grid = Grid(*map(axis, (reach["y"], reach["x"]), self.margins.widths))
+        grid = Grid(*map(axis, (reach["y"], reach["x"]), self.margins.walk))
         pitch = refinement * min(grid.y.pitch, grid.x.pitch)
         wide_wandering = self.transport is not None and bool(self.transport > pitch / 2)
         slice_error = 1.0 if wide_wandering else self.line.slice_error

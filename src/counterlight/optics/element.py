@@ -228,6 +228,12 @@ class Slab(Gap):
     """An element that works on a uniform grid holding the whole field, such as a medium."""
 
     nonlinear: ClassVar[bool] = False
+    emits: ClassVar[bool] = False
+    """Whether it adds noise of its own, for which a bench must draw seeds."""
+
+    def removed(self) -> Element:
+        """What stands in its place while a bench is calibrated. It keeps the plane's name."""
+        return self
 
     def most_gain(self) -> Scalar:
         return np.inf

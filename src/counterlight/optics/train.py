@@ -1,6 +1,6 @@
 """Trains of elements, and the elements that only mark or tap a plane."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import equinox as eqx
 
@@ -58,6 +58,11 @@ class Train(Element):
             return element
 
         return Train(map(swap, self.elements), self.name)
+
+    def mapped(self, change: Callable[[Element], Element]) -> "Train":
+        """A copy with `change` applied to every element, at any depth, that is not a train."""
+        changed = (e.mapped(change) if isinstance(e, Train) else change(e) for e in self.elements)
+        return Train(changed, self.name)
 
     def insert(self, element: Element, *, after: str) -> "Train":
         """A copy with `element` just behind the plane called `after`."""
