@@ -169,18 +169,18 @@ def judge(seed):
             return replace(verdict, fixed=False)
         if (reference := converged(case, case.output, case.tolerance / 5)) is None:
             return None
-
-    def error_from(reference):
-        return np.linalg.norm(values - reference[0]) / (np.linalg.norm(reference[0]) or 1)
-
-    if error_from(reference) > 2 * case.tolerance:
-        verdict.second_look = True
-        reference = converged(case, case.output, case.tolerance / 5, *WIDER) or reference
-    error = error_from(reference)
     # A single row of points is a cut through the field, and has no power.
     passive = all(element.get("depth", 0) >= 0 for element in flattened(case.elements))
     summed = case.output[0].fill or min(line.size for line in case.output) > 1
-    shares = error, estimate(), reference[1], (gain - 1) * bool(passive and summed)
-    shares = np.divide(shares, case.tolerance).tolist()
-    verdict.error, verdict.stated, verdict.uncertainty, verdict.gain = shares
-    return verdict
+    verdict.stated = estimate() / case.tolerance
+    verdict.gain = float((gain - 1) * bool(passive and summed) / case.tolerance)
+
+    def against(reference):
+        error = np.linalg.norm(values - reference[0]) / (np.linalg.norm(reference[0]) or 1)
+        error, uncertainty = (float(each / case.tolerance) for each in (error, reference[1]))
+        return replace(verdict, error=error, uncertainty=uncertainty)
+
+    if not (first := against(reference)).faults:
+        return first
+    wider = converged(case, case.output, case.tolerance / 5, *WIDER)
+    return replace(against(wider or reference), second_look=True)

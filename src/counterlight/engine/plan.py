@@ -5,6 +5,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from math import prod
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -34,6 +35,8 @@ from counterlight.optics.grid import Grid
 from counterlight.optics.train import BeamSplitter, Train
 
 Result = TypeVar("Result")
+
+_FEW_VALUES = 32
 
 
 class Plan:
@@ -179,7 +182,7 @@ class Plan:
         It is the change when every assumption of the plan is relaxed: finer points, wider windows
         and bands, no stop left out and no shortcuts. It is in double precision, except with media
         at a tolerance of 0.001 or more. With a `probe`, it is the larger of that and the error of
-        `backward`. It cannot be traced. Where the relaxed plan would be too large, it is the change
+        `backward`. It cannot be traced. Where the relaxed plan would be too large or too steep, it is the change
         at three times the tolerance.
         """
         train, field, probe = known_values((train, field, probe))
@@ -196,7 +199,7 @@ class Plan:
             sent = field.values, probe and probe.values
             try:
                 other = layout.relaxed()
-            except TooLargeError:
+            except (TooLargeError, TooSteepError):
                 other = layout.loosened()
             return sampling_error(layout, other, self.parts(train), wavelength, *sent)
 
@@ -241,6 +244,8 @@ class Plan:
         """Work on the plan's own layout, unless this field needs another or a far smaller one."""
         own = self._layout
         suits = own and (own.limits or not is_wasteful(own) or own.links[-1].run.reading == "band")
+        # Two grids that both leave an error can agree by chance on a few values.
+        suits = suits and not (own and prod(own.output.shape) < _FEW_VALUES and self._coarser)
         if not suits and not is_traced(known_values(field)):
             with suppress(*((TooLargeError,) if own and not own.slabs else ())):
                 return work(self._layout_of(train, field))

@@ -5,7 +5,7 @@ route goes by way of the first one's angular spectrum, which is a plane like any
 """
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from math import ceil
 
 import numpy as np
@@ -15,7 +15,7 @@ from counterlight.engine.ranges import SLACK
 from counterlight.engine.stations import Station, edges_of
 from counterlight.engine.survey import Survey
 from counterlight.engine.waypoint import Waypoint, step_rays
-from counterlight.engine.windows import both_reach, fit_taper, light_that_matters, rays_meet
+from counterlight.engine.windows import Taper, both_reach, fit_taper, light_that_matters, rays_meet
 from counterlight.errors import SamplingError, TooLargeError
 from counterlight.optics.element import Modulator, Plate, Screen
 from counterlight.optics.grid import Direction, round_size
@@ -47,12 +47,29 @@ class Router:
         for place, (here, there) in enumerate(pairwise([*stops[:first_image], end])):
             spectrum = self._spectrum(place, here, there)
             route += [spectrum, there] if self._needs_spectrum(here, spectrum, there) else [there]
+        route = [self._softened(route, place) for place in range(len(route))]
         counted = [self._counted(route, place) for place in range(len(route))]
         if len(counted) == 2 and all(stop.cuts for stop in counted):
             counted = self._with_one_band(counted)
         return self._within_limit(
             [stop for place, stop in enumerate(counted) if not self._is_sinc(counted, place)]
         )
+
+    def _softened(self, route: list[Waypoint], place: int) -> Waypoint:
+        """A spectrum that fades out, if only smooth screens lie between it and another.
+
+        One spectrum may be cut off sharply where the light from either end is dark. But that cut
+        sends out an edge wave, which a second cut would scatter into the result.
+        """
+        stop = route[place]
+        if stop.kind != "spectrum" or route[place - 1].cutoff or route[place + 1].cutoff:
+            return stop
+        for side in (route[place - 1 :: -1], route[place + 1 :]):
+            if any(each.kind == "spectrum" for each in takewhile(lambda w: not w.hard, side)):
+                margin = length(stop.interval) / 2 * self.accuracy.widening
+                taper = stop.taper or Taper(stop.interval, margin, self.accuracy.negligible)
+                return replace(stop, taper=taper, interval=taper.outer)
+        return stop
 
     def _with_one_band(self, ends: list[Waypoint]) -> list[Waypoint]:
         """A direct step between two grids of samples, cut to only the narrower of their bands.
