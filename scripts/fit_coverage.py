@@ -11,12 +11,12 @@ import cyclopts
 import numpy as np
 
 import counterlight as cl
-from counterlight.learning.history import weights_of
+from counterlight.analysis.measurements import save_measurements
 from counterlight.learning.run import Run
 from counterlight.learning.steps import infer
+from counterlight.learning.trained import weights_of
 from counterlight.optics.arrays import cast, stack
-from counterlight.studies.measurements import save_measurements
-from counterlight.studies.paper.runs import Runs
+from counterlight.paper.runs import Runs
 
 HIDDEN = {
     "cell.optical_depth": 12,

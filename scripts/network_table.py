@@ -9,9 +9,9 @@ import numpy as np
 import counterlight as cl
 from counterlight.learning.activation import Activation
 from counterlight.learning.comparison import both_gradients, cosines
-from counterlight.learning.history import weights_of
 from counterlight.learning.methods import InSilico
 from counterlight.learning.run import Run, stream
+from counterlight.learning.trained import weights_of
 from counterlight.learning.training import train_together
 
 PRESETS = ("wide", "deep", "diffractive", "convolutional")

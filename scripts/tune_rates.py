@@ -10,7 +10,7 @@ import numpy as np
 from counterlight import load_settings
 from counterlight.learning.datasets import TASKS
 from counterlight.learning.methods import METHODS
-from counterlight.studies.paper.runs import Runs
+from counterlight.paper.runs import Runs
 
 FIRST_SEED = 100
 

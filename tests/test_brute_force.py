@@ -8,11 +8,11 @@ import brute_force as brute
 import equinox as eqx
 import numpy as np
 import pytest
+from benches import uncalibrated, unrounded
 from helpers import error
 
 import counterlight as cl
 from counterlight import Axis, Grid
-from counterlight.bench.optics import BenchPlan
 
 GEOMETRY = {
     "laser.wavelength": brute.WAVELENGTH,
@@ -80,10 +80,10 @@ def by_plan(plated, tolerance):
         return train
 
     settings = cl.load_settings("clean", {"sampling.tolerance": tolerance} if tolerance else {})
-    plan = BenchPlan(settings.with_values(GEOMETRY), edit=edit)
-    optics = plan.bind().showing((FIRST, SECOND), (0 * FIRST, 0 * SECOND))
-    pump = optics.train.forward(optics.pump(INPUTS, AMPLITUDE))
-    probe = optics.train.backward(optics.probe(ERRORS, 1.0), pump)
+    setup = uncalibrated(settings.with_values(GEOMETRY), edit=edit)
+    plan, bench = setup.plan, unrounded(setup.bench(), (FIRST, SECOND))
+    pump = bench.optics.train.forward(AMPLITUDE * bench.source.field(INPUTS))
+    probe = bench.optics.train.backward(bench.probe_source.field(ERRORS), pump)
     train = plan.train
     for name, shown in (("slm1", FIRST), ("slm2", SECOND.T[::-1])):
         train = train.replace(name, replace(train[name], amplitudes=shown))

@@ -6,6 +6,7 @@ from functools import cache
 import jax
 import numpy as np
 import pytest
+from benches import uncalibrated, unrounded
 from helpers import error, random_complex
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,8 +15,8 @@ from scipy.optimize import brentq
 from test_probe import Frozen
 
 import counterlight as cl
+from counterlight.analysis.powers import working_powers
 from counterlight.bench.frames import Frames
-from counterlight.bench.optics import BenchPlan
 from counterlight.bench.products import quiet_readings, signal_to_noise
 from counterlight.learning.comparison import cosines
 from counterlight.learning.methods import METHODS, Batch, Exact
@@ -23,7 +24,6 @@ from counterlight.media.amplifier import PLANCK_TIMES_C
 from counterlight.optics.element import Sampling
 from counterlight.settings.derived import RULES
 from counterlight.settings.template import experiment_file
-from counterlight.studies.powers import working_powers
 
 WAVELENGTH = 780e-9
 SMALL = {"dmd.columns": 320, "hologram.columns": 240, "training.dataset": "rings"}
@@ -105,11 +105,11 @@ def test_layer_by_layer_the_probe_is_the_vjp_of_the_frozen_train(double):
 
     layers = (3, 4, 3, 2)
     chosen = SMALL | {"network.layers": layers, "amplifier.saturation_irradiance": "10 W/cm^2"}
-    plan = BenchPlan(cl.load_settings("deep", chosen), edit=frozen)
+    setup = uncalibrated(cl.load_settings("deep", chosen), edit=frozen)
     weights, inputs, errors = jax.tree.map(lambda each: each[0, 0], frames_for(layers))
-    optics = plan.bind().showing(weights, [0 * w for w in weights])
-    train, sent = optics.train, optics.probe(errors, 1.0)
-    pump = train.forward(optics.pump(inputs, deep(*layers).calibration.pump_amplitude) + 0j)
+    plan, bench = setup.plan, unrounded(setup.bench(), weights)
+    train, sent = bench.optics.train, bench.probe_source.field(errors)
+    pump = train.forward(deep(*layers).calibration.pump_amplitude * bench.source.field(inputs) + 0j)
     probe, unpumped = train.backward(sent, pump), train.backward(sent)
     for place, sampling in enumerate(plan.main.samplings):
         rest = replace(train, links=train.links[place:], slabs=train.slabs[place:])

@@ -8,8 +8,8 @@ from pytest import approx
 
 import counterlight as cl
 from counterlight import Axis, Field, Grid, LiquidCrystal, Plan, Train
-from counterlight.bench.detector import Detector, bin_power
 from counterlight.devices.camera import Sensor
+from counterlight.devices.detectors import Camera, Conditions, bin_power
 from counterlight.devices.dmd import Micromirrors, blaze
 from counterlight.devices.holograms import hologram
 
@@ -169,6 +169,8 @@ def test_the_well_clips_and_the_converter_rounds():
 
 
 def test_a_reference_gives_signs_until_the_signal_outgrows_it():
-    detector = Detector(Sensor(), np.ones((1, 1)), np.array([2j]), 1.0, 2.0, 1.0)
+    detector = Camera(
+        "a1", None, 1, Sensor(), 1.0, 1.0, 2.0, np.array([2j]), 2.0, 1.0, areas=np.ones((1, 1))
+    )
     signal = np.array([-3, -1, 0, 0.5])[:, None, None] * 1j
-    assert detector.read(signal, 0.0)[:, 0] == approx([-1, -1, 0, 0.5])
+    assert detector.read(signal, Conditions())[:, 0] == approx([-1, -1, 0, 0.5])

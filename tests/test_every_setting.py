@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 
 import counterlight as cl
-from counterlight.bench.trains import Trains
-from counterlight.lab.manifest import manifest
+from counterlight.analysis.drawing import FrameMaker
+from counterlight.learning.loop import named_optimiser
 from counterlight.learning.run import Run
-from counterlight.learning.training import _named_optimiser
-from counterlight.settings.model import SECTIONS, unit_of
+from counterlight.settings.model import SECTIONS
 from counterlight.settings.presets import PRESETS
 from counterlight.settings.units import SI
 
@@ -72,11 +71,11 @@ def other_value(settings, key):
     if int in types:
         return int(low + 2) if value is None else value + (1 if value < 20 else -value // 10)
     number = 0.9 * value if value else max(min(high, 1e3) / 100, 2 * low)
-    return f"{number} {SI[unit]}" if (unit := unit_of(key)) else number
+    return f"{number} {SI[unit]}" if (unit := settings.known.unit(key)) else number
 
 
 def bench_results(settings, calibration=None):
-    """Noisy readings and gradients, the light on the way, and what check and export would say."""
+    """Noisy readings and gradients, the light on the way, and what check would say."""
     setup = cl.set_up(settings, effort=0, calibration=calibration)
     bench, rng = setup.bench(), np.random.default_rng(0)
     weights = [rng.uniform(-1, 1, tuple(axes.values())) for axes in bench.axes]
@@ -85,9 +84,16 @@ def bench_results(settings, calibration=None):
     bench = bench.showing(weights, noise)
     forward = bench.forward(inputs, noise)
     found = [forward.outputs, *bench.gradients(errors, forward, noise), bench.pump_amplitude]
-    if settings.network.kind == "dense":
-        found += [str(manifest(settings, bench.optics.slms)), *setup.exposures.values()]
-    return setup, found
+    return setup, [*found, *setup.exposures.values()]
+
+
+def frames(settings):
+    """What the manifest would say of each device."""
+    perfect = (key for key, value in settings.items() if "grey_levels" in key and not value)
+    settings = settings.with_values(dict.fromkeys(perfect, 1024))
+    bench = cl.set_up(settings, effort=0).bench()
+    maker, weights = FrameMaker(settings, bench), [np.zeros(each.shape) for each in bench.displays]
+    return [str(maker.source()), *(str(each.entry) for each in maker.modulators(weights).values())]
 
 
 def training_results(settings, bench):
@@ -95,7 +101,7 @@ def training_results(settings, bench):
     run = Run(settings, bench)
     training, first = run.settings.training, run.next_epoch()
     numbers = training.epochs, training.learning_rate, training.logit_gain
-    names = type(run.method).__name__, str(_named_optimiser(training.optimiser))
+    names = type(run.method).__name__, str(named_optimiser(training.optimiser)), training.loss
     return [*jax.tree.leaves((run.weights, first, run.validation)), *numbers, *names]
 
 
@@ -122,12 +128,13 @@ def comparisons(preset, key):
     changed = loaded(preset, {key: other_value(setup.settings, key)})
     if preset in ("wide", "deep"):
         # They are built from the parts of `clean`, whose run shows that light follows each part.
-        yield tuple(jax.tree.leaves(Trains(s, s).main()) for s in (setup.settings, changed))
-    if key.startswith("training."):
+        yield tuple(jax.tree.leaves(cl.network_of(s).train) for s in (setup.settings, changed))
+    if key.startswith("training.") or key == "data.seed":
         yield given, training_results(changed, setup.bench())
     if not key.startswith(("network.", "hologram.", "camera.", "diffractive.", "convolutional.")):
         yield readings, bench_results(changed, setup.calibration)[1]
     yield readings, bench_results(changed)[1]
+    yield frames(setup.settings), frames(changed)
     # A 4f system's focal length only scales its Fourier plane.
     yield tuple(
         [each.values for each in cl.view(settings).values() if each.dtype.kind in "fc"]

@@ -7,18 +7,18 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
+from benches import uncalibrated
 from helpers import error
 from PIL import Image
 from pytest import approx
 
 import counterlight as cl
-from counterlight.bench.trains import Trains
+from counterlight.analysis.drawing import FrameMaker
 from counterlight.cli.app import main
-from counterlight.engine.operators import show
-from counterlight.lab.manifest import manifest as manifest_of
+from counterlight.devices.detectors import Conditions
 from counterlight.learning.datasets import split_examples
-from counterlight.learning.history import weights_of
 from counterlight.learning.run import stream
+from counterlight.learning.trained import weights_of
 from counterlight.results import labelled
 from counterlight.settings.lab import SlmFiles
 
@@ -58,7 +58,7 @@ def set_up_once(settings, **options):
 
 @pytest.fixture(autouse=True)
 def _share_setups(monkeypatch):
-    monkeypatch.setattr("counterlight.studies.exporting.Setup", set_up_once)
+    monkeypatch.setattr("counterlight.analysis.exporting.Setup", set_up_once)
 
 
 def picture(path):
@@ -89,23 +89,20 @@ def displayed(folder, phase_of, delay=0.0, added=0):
     setup = copy(set_up_once(settings.with_values(bare), edit=pixelated, calibration=calibration))
     setup.calibration = calibration
     bench, pixels = setup.bench().with_ideal_sensors(), {}
-    for slm in bench.optics.slms:
+    for slm in (each.modulator for each in bench.displays):
         lit = window(manifest["slms"][slm.name]["weights"], slm.rows.guard)
         phases = phase_of(picture(folder / f"{slm.name}.png").astype(int) + added)
         own = np.exp(2j * np.pi / LASER * np.broadcast_to(delay, phases.shape)[lit])
         if slm.panel.fringing:
             phases = np.lib.stride_tricks.sliding_window_view(np.pad(phases, 1), (3, 3))
         pixels[slm.name] = (own * slm.panel.transmission(phases[lit], 1 / slm.period))[None]
-    train, taps = show((bench.optics.train, bench.optics.taps), pixels)
+    bench = replace(bench, optics=bench.optics.showing(pixels))
     frames = (picture(folder / each["file"]) for each in manifest["examples"])
     on = np.array([frame[window(manifest["dmd"]["dmd1"])].mean(axis=0) for frame in frames])
-    mirrors = (on + bench.optics.dmd.leakage * (1 - on))[:, None].astype(np.float32)
-    camera = f"z{len(pixels)}"
-    field = replace(bench.optics, taps=taps).at_camera(
-        camera, train.forward(bench.pump_amplitude * mirrors)
-    )
+    mirrors = (on + bench.source.mirrors.leakage * (1 - on))[:, None].astype(np.float32)
+    field = bench.field_at(bench.output, bench.optics.train.forward(bench.pump_amplitude * mirrors))
     expected = [each["outputs"] for each in manifest["examples"]]
-    return bench.detectors[camera].read(field, 0.0), np.array(expected)
+    return bench.output.read(field, Conditions()), np.array(expected)
 
 
 def linear(levels):
@@ -261,10 +258,10 @@ def test_the_manifest_finds_each_weight_and_input(tmp_path):
 )
 def test_the_areas_lie_apart_on_the_devices_and_image_each_other(experiment):
     settings = cl.load_settings(*experiment)
-    trains = Trains(settings, settings)
-    slms = [trains.main()[f"slm{n}"] for n in range(1, len(settings.network.layers))]
-    found = manifest_of(settings, slms)
-    dmd, slm = found["dmd"], found["slms"]["slm1"]
+    settings = settings.with_values({"slm1.grey_levels": 256, "slm2.grey_levels": 256})
+    bench = uncalibrated(settings.with_values({"sampling.tolerance": 0.1})).bench()
+    maker, weights = FrameMaker(settings, bench), [np.zeros(each.shape) for each in bench.displays]
+    dmd, slm = maker.source()["dmd"], maker.modulators(weights)["slm1"].entry
     for device, names in ((dmd, ("dmd1", "dmd2")), (slm, ("weights", "sign_area"))):
         covered = np.zeros((device["rows"], device["columns"]), bool)
         for name in names:
@@ -334,7 +331,7 @@ def test_an_export_that_fails_leaves_the_earlier_one_whole(tmp_path, monkeypatch
 
     cl.export(untrained("clean", {}), tmp_path, examples=[0, 1])
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr("counterlight.studies.exporting.write_frame", write_until_full)
+    monkeypatch.setattr("counterlight.analysis.exporting.write_frame", write_until_full)
     with pytest.raises(cl.CounterlightError, match=r"dmd-0000\.png cannot be written: No space"):
         cl.export(untrained("clean", {}), tmp_path, examples=[0], overwrite=True)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

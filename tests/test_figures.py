@@ -13,8 +13,8 @@ from matplotlib.image import imread
 
 import counterlight
 from counterlight import CounterlightError, load_result, settings_of
-from counterlight.bench.setup import Setup
 from counterlight.cli.app import main
+from counterlight.designs.setup import Setup
 
 NAMES = ["fig1", "fig2", "fig3", "curves", "methods", "gap"]
 SMALL = {

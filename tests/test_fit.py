@@ -9,21 +9,21 @@ import pytest
 from helpers import error
 
 import counterlight as cl
+from counterlight.analysis.fitting.batches import batched, folds_of, matrices_of
+from counterlight.analysis.fitting.covering import corners
+from counterlight.analysis.fitting.linear import Linearised
+from counterlight.analysis.fitting.twin import Showing
+from counterlight.analysis.fitting.weighting import Weighting
+from counterlight.analysis.measurements import Columns, load_measurements
 from counterlight.bench.frames import Frames
 from counterlight.bench.products import quiet_readings
-from counterlight.bench.trains import Trains
 from counterlight.cli.app import main
 from counterlight.engine.ranges import Ranges
 from counterlight.settings.template import settings_file
 from counterlight.studies import measurements
-from counterlight.studies.fitting.batches import batched, folds_of, matrices_of
-from counterlight.studies.fitting.covering import corners
-from counterlight.studies.fitting.linear import Linearised
-from counterlight.studies.fitting.twin import Showing
-from counterlight.studies.fitting.weighting import Weighting
-from counterlight.studies.measurements import load_measurements
 
 LAYERS = (3, 5, 2)
+COLUMNS = Columns.of(cl.network_of(cl.load_settings("clean")))
 # Format 1, as released.
 HEADER = (
     "format cell x_1 x_2 x_3 w1_1_1 w1_1_2 w1_1_3 w1_2_1 w1_2_2 w1_2_3 w1_3_1 w1_3_2 w1_3_3 w1_4_1 "
@@ -82,7 +82,7 @@ def test_a_table_is_read_in_format_1_and_as_a_spreadsheet_saves_it(save):
     edited |= {"CELL": ["In"] * 120, "Notes": ["", "realigned"] * 60}
     sheet = "\ufeffTuesday's run\n\n" + text_of(edited, ";").replace(".", ",")
     for contents in (IDEAL, sheet.replace("\n", "\r\n")):
-        data = load_measurements(save(contents), LAYERS)
+        data = load_measurements(save(contents), COLUMNS)
         assert np.array_equal(data.weights[1][::3], FRAMES.weights[1][:, 0])
         assert np.array_equal(data.inputs, FRAMES.inputs.reshape(-1, 3))
         assert np.array_equal(data.errors, FRAMES.errors.reshape(-1, 2))
@@ -91,16 +91,16 @@ def test_a_table_is_read_in_format_1_and_as_a_spreadsheet_saves_it(save):
 
 
 def test_another_column_is_named_and_a_reading_with_a_unit_is_refused(save):
-    (remark,) = load_measurements(save(IDEAL | {"time": range(120)}), LAYERS).remarks
+    (remark,) = load_measurements(save(IDEAL | {"time": range(120)}), COLUMNS).remarks
     assert remark.endswith("column 45 (time) is left out.")
     renamed = {name.replace("a1_2", "a1_2 (V)"): cells for name, cells in IDEAL.items()}
     with pytest.raises(cl.SettingsError, match=r"'a1_2 \(v\)' is not understood"):
-        load_measurements(save(renamed), LAYERS)
+        load_measurements(save(renamed), COLUMNS)
 
 
 def test_a_table_needs_only_what_its_readings_depend_on(save):
     columns = without(IDEAL, "cell", "w2", "delta", "z2", "a1_2") | {"a1_4": [""] * 120}
-    data = load_measurements(save(columns), LAYERS)
+    data = load_measurements(save(columns), COLUMNS)
     assert data.channels == ("a1_1", "a1_3", "a1_5")
     assert data.cell_in.all() and "taken to be in" in data.remarks[0]
 
@@ -136,7 +136,7 @@ def test_a_bad_table_is_refused_with_its_cause(save, contents, message):
 def test_an_oversized_table_is_refused(save, monkeypatch, limit):
     monkeypatch.setattr(measurements, limit, 100)
     with pytest.raises(cl.SettingsError, match="the limit is 100"):
-        load_measurements(save(IDEAL), LAYERS)
+        load_measurements(save(IDEAL), COLUMNS)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,7 @@ def test_the_command_names_what_it_cannot_fit(save, capsys, tmp_path, free, mess
 def test_whole_matrices_are_held_out_whatever_the_order_of_the_rows(save):
     order = np.random.default_rng(0).permutation(120)[:100]
     columns = {name: np.array(cells)[order] for name, cells in IDEAL.items()}
-    data = load_measurements(save(columns | {"cell": ["in", "out"] * 50}), LAYERS)
+    data = load_measurements(save(columns | {"cell": ["in", "out"] * 50}), COLUMNS)
     held = folds_of(data, matrices_of(data)) == 0
     assert len(set(order[held] // 3)) == 8 and not set(order[held] // 3) & set(order[~held] // 3)
     shown = []
@@ -176,7 +176,7 @@ def test_whole_matrices_are_held_out_whatever_the_order_of_the_rows(save):
 
 
 def test_uncertainties_are_honest_when_frames_and_matrices_share_noise(save):
-    data, rng = load_measurements(save(IDEAL), LAYERS), np.random.default_rng(2)
+    data, rng = load_measurements(save(IDEAL), COLUMNS), np.random.default_rng(2)
     matrices, rows, far = matrices_of(data), np.ones(120, bool), np.full(2, 9.0)
     # A gain, which each matrix's flicker mimics, and a slope that the laser's offset would hide.
     slopes = np.stack([data.readings, 1 + rng.normal(size=data.readings.shape) / 3], axis=-1)
@@ -197,13 +197,13 @@ def test_a_few_corners_cover_a_whole_box_of_settings():
     box |= {"slit.width": (40e-6, 90e-6), "slit.tilt": (-0.3, 0.4), "dmd.shift_x": (-1e-4, 2e-4)}
     nominal = cl.load_settings("clean").with_values({key: high for key, (_, high) in box.items()})
     chosen = corners(nominal, box)
-    ranges = Ranges([Trains(each, nominal).main() for each in chosen])
+    ranges = Ranges([cl.network_of(each, [nominal]).train for each in chosen])
     for shares in np.random.default_rng(0).beta(0.2, 0.2, (30, len(box))):
         values = [
             np.interp(share, (0, 1), ends) for share, ends in zip(shares, box.values(), strict=True)
         ]
         ranges.checked(
-            Trains(nominal.with_values(dict(zip(box, values, strict=True))), nominal).main()
+            cl.network_of(nominal.with_values(dict(zip(box, values, strict=True))), [nominal]).train
         )
     assert len(chosen) <= 4
 
@@ -228,7 +228,7 @@ def test_noiseless_data_give_back_the_hidden_values(fitter, hidden, save):
 
 def test_the_slopes_include_the_benchs_own_recalibration(fitter, hidden, save):
     table = save(hidden)
-    showing, freedoms = Showing(load_measurements(table, LAYERS), LAYERS), fitter.freedoms
+    showing, freedoms = Showing(load_measurements(table, COLUMNS), COLUMNS), fitter.freedoms
     point, step = np.array([0.3, 0.2]), np.array([0.0, 0.02])
     slopes = fitter.sketches[0].slopes(point, showing) @ step
     ahead, behind = (cl.Setup(freedoms.at(point + side * step)) for side in (0.5, -0.5))

@@ -5,12 +5,12 @@ from functools import cache
 import jax
 import numpy as np
 import pytest
+from benches import at_camera, uncalibrated
 from helpers import Beamlet, K, error, gaussian, moments
 from pytest import approx
 
 import counterlight as cl
 from counterlight import Axis, Field, Grid, Plan, Train
-from counterlight.bench.trains import Trains
 from counterlight.optics.element import trace
 
 GEOMETRY = {
@@ -37,12 +37,12 @@ HEIGHT, INPUTS_WIDE, OUTPUTS_WIDE = 619 * 7.56e-6, 384 * 7.56e-6, 256 * 7.56e-6
 RNG = np.random.default_rng(5)
 WEIGHTS = RNG.uniform(-1, 1, (5, 3)), RNG.uniform(-1, 1, (2, 5))
 INPUTS, ERRORS = RNG.uniform(0, 1, (4, 3)), RNG.uniform(-1, 1, (4, 2))
-SILENCE = cl.Noise.silence((3, 5, 2), 4)
+SILENCE = uncalibrated(cl.load_settings("clean")).bench().silence(4)
 
 
 def whole(changes):
     settings = CLEAN.with_values(changes)
-    return Trains(settings, settings).main()
+    return cl.network_of(settings).train
 
 
 def stages(changes, *names):
@@ -97,9 +97,9 @@ def test_the_illumination_is_gaussian_and_dimmed_by_fill_and_blaze():
 
 
 def test_off_mirrors_leak_by_the_contrast():
-    optics = clean().bench(CLEAN.with_values({"dmd.contrast": 400.0})).optics
-    assert optics.pump(np.zeros(3), 1.0) ** 2 == approx(1 / 400)
-    assert optics.pump(np.ones(3), 1.0) == approx(1)
+    source = clean().bench(CLEAN.with_values({"dmd.contrast": 400.0})).source
+    assert source.field(np.zeros(3)) ** 2 == approx(1 / 400)
+    assert source.field(np.ones(3)) == approx(1)
 
 
 @pytest.mark.parametrize("slm", ["slm1", "slm2"])
@@ -194,19 +194,19 @@ def test_power_noise_scales_the_light_and_its_reference_together():
     noise = SILENCE._replace(power=np.tile([1.0, -1.0, 2.0, 0.0], (3, 1)))
     bench = clean().bench(CLEAN.with_values({"laser.power_noise": 0.05}), cell=False)
     quiet, noisy = (bench.measure(WEIGHTS, INPUTS, ERRORS, n)[0] for n in (SILENCE, noise))
-    dark = bench.detectors["a1"].offset * bench.detectors["a1"].gain
+    dark = bench.detector("a1").offset * bench.detector("a1").gain
     assert ((noisy + dark) / (quiet + dark)) ** 2 == approx(np.outer([1.05, 0.95, 1.1, 1], [1] * 5))
 
 
 def test_phase_drift_turns_the_reference():
-    noise = SILENCE._replace(drift=np.array([1.0, 0.0, 0.0]))
+    noise = SILENCE._replace(drift=SILENCE.drift | {"a1": np.array(1.0)})
     quiet, drifted = measure({}), measure({"camera.phase_drift": np.pi}, noise)
     assert error(drifted[0], -quiet[0]) < 0.02
     assert error(drifted[1], quiet[1]) < 1e-9
 
 
 def test_flicker_is_a_change_of_stroke():
-    noise = SILENCE._replace(flicker=np.array([-1.0, 2.0]))
+    noise = SILENCE._replace(flicker={"slm1": -1.0, "slm2": 2.0})
     flickering = measure({"slm1.flicker": 0.009, "slm2.flicker": 0.004}, noise)
     stretched = measure({"slm1.stroke": 0.991, "slm2.stroke": 1.008})
     assert (
@@ -217,7 +217,7 @@ def test_flicker_is_a_change_of_stroke():
 def test_camera_noise_has_the_variance_of_the_electrons_in_the_bin():
     changes = {"camera.shot_noise": True, "camera.read_noise": 300.0}
     noisy = measure(changes, SILENCE._replace(cameras=SILENCE.cameras | {"a1": np.ones((4, 5))}))[0]
-    detector, camera = clean().bench().detectors["a1"], CLEAN.camera
+    detector, camera = clean().bench().detector("a1"), CLEAN.camera
     mean, one_sigma = (
         (a1 / detector.gain + detector.offset) ** 2 for a1 in (measure({})[0], noisy)
     )
@@ -228,7 +228,7 @@ def test_camera_noise_has_the_variance_of_the_electrons_in_the_bin():
 
 
 def test_the_well_and_converter_reach_the_readings():
-    detector = clean().bench().detectors["a1"]
+    detector = clean().bench().detector("a1")
     well = detector.offset.mean() ** 2 * 1.02
     a1 = measure({"camera.full_well": well, "camera.bits": 6})[0]
     counts = (a1 / detector.gain + detector.offset) ** 2 / well * 63
@@ -248,10 +248,13 @@ def test_fluorescence_is_the_absorbed_light_in_the_cameras_solid_angle():
     bench = setup.bench().showing(WEIGHTS, SILENCE)
     forward = bench.forward(INPUTS, SILENCE)
     # A dim beam is absorbed evenly, so the light that leaves says how much was taken.
-    leaving = abs(bench.optics.at_camera("a1", forward.light)) ** 2 * bench.detectors["a1"].areas
+    leaving = abs(at_camera(bench, "a1", forward.light)) ** 2 * bench.detector("a1").areas
     absorbed = leaving.sum(axis=-1) / CLEAN.camera.reflectance * np.expm1(CLEAN.cell.optical_depth)
     share = 0.5 * CLEAN.camera.reflectance * (2.6e-3 / 0.1) ** 2 / (4 * np.pi)
-    assert error(bench.optics.fluorescence("delta1", forward.light), share * absorbed) < 0.1
+    assert (
+        error(bench.optics.glows["delta1"](bench.optics.train, forward.light), share * absorbed)
+        < 0.1
+    )
 
 
 CONTINUOUS = {
@@ -303,7 +306,8 @@ CONTINUOUS = {
 def test_gradients_through_the_bench_agree_with_finite_differences(double):
     small = {"network.layers": (2, 2, 2), "sampling.tolerance": 0.05, "probe.iterations": 1}
     settings = CLEAN.with_values(CONTINUOUS | small)
-    setup, noise = cl.Setup(settings), cl.Noise.draw(np.random.default_rng(0), (2, 2, 2), 2)
+    setup = cl.Setup(settings)
+    noise = setup.bench().noise(np.random.default_rng(0).standard_normal, 2)
     weights, inputs = [w[:2, :2] for w in WEIGHTS], np.array([[0.3, 0.9], [0.0, 0.0]])
 
     def reading(factors):

@@ -9,17 +9,16 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from benches import at_camera, uncalibrated, unrounded
 from helpers import error
 from PIL import Image
 from pytest import approx
 
 import counterlight as cl
-from counterlight.bench.aberrations import lit_plate
-from counterlight.bench.optics import BenchPlan
-from counterlight.bench.trains import Trains
+from counterlight.designs.aberrations import lit_plate
+from counterlight.lab import measured as lab
 from counterlight.lab.beams import read_beam
 from counterlight.lab.images import read_image
-from counterlight.lab.measured import map_of, response_of
 from counterlight.lab.unwrapping import unwrapped
 from counterlight.lab.zernikes import read_zernikes
 from counterlight.optics.element import Plate
@@ -36,24 +35,30 @@ def settings(section, preset="clean", **values):
 
 
 def train_of(settings):
-    return Trains(settings, settings).main()
+    return cl.network_of(settings).train
 
 
 def plate_of(settings):
     return next(part for part in train_of(settings).parts() if isinstance(part, Plate))
 
 
+def map_of(settings, layer):
+    return lab.map_of(f"slm{layer}", settings.section(f"slm{layer}"), settings)
+
+
+def response_of(settings, layer):
+    return lab.response_of(f"slm{layer}", settings.section(f"slm{layer}"), settings)
+
+
 def light(settings, edit=None):
     """The uncalibrated fields at the three cameras, for fixed weights, inputs and errors."""
     rng = np.random.default_rng(0)
     weights = [rng.uniform(-1, 1, shape) for shape in ((5, 3), (2, 5))]
-    optics = (
-        BenchPlan(settings, edit=edit, cell=False).bind().showing(weights, [0 * w for w in weights])
-    )
-    pump = optics.train.forward(optics.pump(rng.uniform(0, 1, (3, 3)), 1.0))
-    probe = optics.train.backward(optics.probe(rng.uniform(-1, 1, (3, 2)), 1.0), pump)
+    bench = unrounded(uncalibrated(settings, edit=edit).bench(cell=False), weights)
+    pump = bench.optics.train.forward(bench.source.field(rng.uniform(0, 1, (3, 3))))
+    probe = bench.optics.train.backward(bench.probe_source.field(rng.uniform(-1, 1, (3, 2))), pump)
     beams = {"a1": pump, "z2": pump, "delta1": probe}
-    return [optics.at_camera(name, beam).mean(axis=-1) for name, beam in beams.items()]
+    return [at_camera(bench, name, beam).mean(axis=-1) for name, beam in beams.items()]
 
 
 def mismatch(first, second):
@@ -619,7 +624,7 @@ def test_settings_are_differentiated_with_every_file_in_place(tmp_path):
         "iris1": {"zernike": modes, "zernike_radius": "1 mm", "zernike_sign": "delay"},
     }
     chosen = cl.load_settings("clean", {**files, "slm2.fringing": 1.03, "slm2.fill": 0.9})
-    plan, weights = BenchPlan(chosen, cell=False), [np.full((5, 3), 0.6), np.full((2, 5), 0.4)]
+    setup, weights = uncalibrated(chosen), [np.full((5, 3), 0.6), np.full((2, 5), 0.4)]
 
     def power(scale):
         values = {
@@ -627,8 +632,10 @@ def test_settings_are_differentiated_with_every_file_in_place(tmp_path):
             "slm2.fill": 0.9 * scale,
             "iris1.width": 1e-3 / scale,
         }
-        optics = plan.bind(chosen.with_values(values)).showing(weights, [0 * w for w in weights])
-        field = optics.at_camera("z2", optics.train.forward(optics.pump(np.ones((1, 3)), 1.0)))
+        bench = unrounded(setup.bench(setup.settings.with_values(values), cell=False), weights)
+        field = at_camera(
+            bench, "z2", bench.optics.train.forward(bench.source.field(np.ones((1, 3))))
+        )
         return (abs(field) ** 2).sum()
 
     slope = (power(1.005) - power(0.995)) / 0.01

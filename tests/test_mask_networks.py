@@ -14,13 +14,13 @@ from scipy.special import sici
 from test_probe import Frozen
 
 import counterlight as cl
-from counterlight import Axis, Grid
-from counterlight.bench.masks.beams import MaskBeams
-from counterlight.bench.masks.design import picture
+from counterlight import Axis, Grid, MaskBeams
+from counterlight.designs.sources import picture
 from counterlight.engine import fusion
 from counterlight.learning.comparison import cosines
-from counterlight.learning.history import weights_of
+from counterlight.learning.trained import weights_of
 from counterlight.optics.multiplexed import MultiplexedMask
+from counterlight.settings.masks import picture_side
 from counterlight.studies.masks import refinement_errors
 
 KINDS = "diffractive", "convolutional"
@@ -28,7 +28,6 @@ PITCH = 104e-6
 RNG = np.random.default_rng(5)
 INPUTS = np.append(RNG.uniform(0, 1, (3, 64)), np.ones((3, 1)), axis=1)
 ERRORS = RNG.uniform(-1, 1, (3, 10))
-QUIET = np.zeros((2, 3))
 DOUBLE = {"sampling.precision": "complex128"}
 COARSE = {"sampling.tolerance": 0.03}
 EMPTY = ("cell.optical_depth", 0), ("cell.model", "thin")
@@ -44,9 +43,10 @@ def weights(setup):
     return tuple(rng.uniform(-1, 1, display.shape) for display in setup.design.displays)
 
 
-def measure(setup, settings=None, inputs=INPUTS, noise=QUIET):
+def measure(setup, settings=None, inputs=INPUTS, **drawn):
     """The outputs, and then each gradient."""
-    bench = setup.bench(settings).showing(weights(setup), noise)
+    bench = setup.bench(settings)
+    bench = bench.showing(weights(setup), noise := bench.silence(3)._replace(**drawn))
     forward = bench.forward(inputs, noise)
     return forward.outputs, *bench.gradients(ERRORS, forward, noise)
 
@@ -140,10 +140,10 @@ def test_the_diffractive_train_agrees_with_plain_ffts():
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_probe_is_the_transpose_of_the_pump(kind):
     design, light = setup(kind).design, beams(setup(kind))
-    sent = random_complex((1, *design.detectors.shape))
-    back = light.bench.train.backward(sent, light.pump).leaving
-    there = (sent * light.pump.leaving).sum() * design.detectors.sample_area
-    here = (light.pump.entering[0] * back).sum() * design.source.sample_area
+    sent = random_complex((1, *design.end.shape))
+    back = light.bench.optics.train.backward(sent, light.pump).leaving
+    there = (sent * light.pump.leaving).sum() * design.end.sample_area
+    here = (light.pump.entering[0] * back).sum() * design.source.grid.sample_area
     assert here == approx(there, rel=1e-9, abs=0)
 
 
@@ -154,8 +154,10 @@ def frozen(train):
 
 
 def autodiff(bench, weights):
+    quiet = bench.silence(3)
+
     def total(weights):
-        return (ERRORS * bench.showing(weights, QUIET).forward(INPUTS, QUIET).outputs).sum()
+        return (ERRORS * bench.showing(weights, quiet).forward(INPUTS, quiet).outputs).sum()
 
     return jax.jit(jax.grad(total))(weights)
 
@@ -164,21 +166,26 @@ def autodiff(bench, weights):
 def test_each_layer_is_frozen_medium_autodiff_in_single_precision(kind):
     settings = cl.load_settings(kind, {"cell.aberration.coma_x": "0.05 waves"})
     still = cl.set_up(settings, edit=frozen)
-    bench = still.bench().showing(weights(still), QUIET)
-    forward = bench.forward(INPUTS, QUIET)
-    sent, _ = bench.launched(ERRORS, forward)
-    _, probe = bench.both_beams(sent, forward, QUIET)
-    for place, link in enumerate(still.plan.links):
+    quiet = still.bench().silence(3)
+    bench = still.bench().showing(weights(still), quiet)
+    forward = bench.forward(INPUTS, quiet)
+    sent, _ = bench.launched(ERRORS, forward, quiet)
+    _, probe = bench.both_beams(sent, forward, quiet)
+    for place, link in enumerate(still.plan.main.links):
         rest = replace(
-            bench.train, links=bench.train.links[place:], slabs=bench.train.slabs[place:]
+            bench.optics.train,
+            links=bench.optics.train.links[place:],
+            slabs=bench.optics.train.slabs[place:],
         )
 
         def coupled(values, rest=rest):
             return (sent * rest.forward(values).leaving).sum().real
 
         slope = jax.jit(jax.grad(coupled))(forward.light.entering[place] + 0j)
-        found = bench.train.links[place].backward(probe.entering[place])
-        assert error(found * link.start.sample_area / still.plan.output.sample_area, slope) < 1e-4
+        found = bench.optics.train.links[place].backward(probe.entering[place])
+        assert (
+            error(found * link.start.sample_area / still.plan.main.output.sample_area, slope) < 1e-4
+        )
     for found, expected in zip(measure(still)[1:], autodiff(bench, weights(still)), strict=True):
         assert error(found, expected) < 1e-4
 
@@ -197,30 +204,32 @@ def test_the_probe_is_close_to_full_autodiff_but_not_the_same(kind, double):
 def test_a_gradient_is_the_product_of_the_two_fields_on_its_mask(kind):
     """Cameras look at the mask itself, and each weight's pattern is laid over their product."""
     light, design = beams(setup(kind)), setup(kind).design
-    bench, quiet = light.bench, QUIET[:, :1]
+    bench, quiet = light.bench, light.bench.silence(1)
     forward = bench.forward(INPUTS[:1], quiet)
-    scale = bench.launched(ERRORS[:1], forward)[1].item() * design.detectors.sample_area
+    scale = bench.probe_amplitude / bench.launched(ERRORS[:1], forward, quiet)[1].item()
     gradients = bench.gradients(ERRORS[:1], forward, quiet)
-    for display, values, gradient in zip(bench.displays, bench.shown, gradients, strict=True):
+    for display, shown, gradient in zip(bench.displays, bench.weights, gradients, strict=True):
         mask = design.train[display.name]
-        grid = Grid.square(480, mask.grid.x.width / 480)
+        pixels, carriers = mask.pixels("x"), getattr(mask, "carriers", [[0.0]] * 2)
+        grid = Grid.square(480, pixels.width / 480)
         pump, probe = (light.field(display.name, grid, back).values for back in (False, True))
         rows, columns = (
-            np.exp(2j * np.pi * np.outer(carriers, grid.x.coordinates)).reshape(
-                len(carriers), mask.grid.x.size, -1
+            np.exp(2j * np.pi * np.outer(each, grid.x.coordinates)).reshape(
+                len(each), pixels.size, -1
             )
-            for carriers in mask.carriers
+            for each in carriers
         )
         product = (pump * probe).reshape(*rows.shape[1:], *columns.shape[1:])
         sums = np.einsum("aiy,iyjx,bjx->aibj", rows, product, columns, optimize=True)
-        assert error(display.gradient(values, sums * grid.sample_area / scale), gradient) < 5e-3
+        overlaps = sums.reshape(1, -1, np.prod(sums.shape[2:])) * grid.sample_area / scale
+        assert error(display.gradient(shown, overlaps), gradient) < 5e-3
 
 
 def test_gradients_do_not_depend_on_how_the_masks_are_contracted(monkeypatch):
     loose = setup("diffractive")
     monkeypatch.setattr(fusion, "_is_quicker_point_by_point", lambda *sides: False)
     contracted = cl.set_up(loose.settings, effort=0)
-    counts = [len(each.bench().train.links[1].steps) for each in (contracted, loose)]
+    counts = [len(each.bench().optics.train.links[1].steps) for each in (contracted, loose)]
     assert counts[0] < counts[1]
     assert max(map(error, measure(loose), measure(contracted))) < 1e-9
 
@@ -244,14 +253,13 @@ def test_a_finite_probe_tends_to_the_weak_one():
 
 def test_the_lasers_noise_scales_each_frames_power():
     noisy = setup("convolutional", *EMPTY, ("laser.power_noise", 0.1))
-    noise = np.array([[1.0, 0.0, -2.0], [0.0, 0.0, 0.0]])
+    noise = np.array([[1.0, 0.0, -2.0], [0.0, 0.0, 0.0], [0.0, 0.0, 0.0]])
     expected = measure(noisy)[0] * np.sqrt([[1.1], [1.0], [0.8]])
-    assert error(measure(noisy, noise=noise)[0], expected) < 1e-12
+    assert error(measure(noisy, power=noise)[0], expected) < 1e-12
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_masks_are_passive_and_use_their_whole_range(kind):
-    for display in setup(kind).design.displays:
+def test_the_gratings_are_passive_and_use_their_whole_range():
+    for display in setup("convolutional").design.displays:
         brightest = abs(display.values(np.ones(display.shape))).sum(axis=(0, 2))
         assert brightest.max() == approx(1)
 
@@ -263,7 +271,7 @@ def test_phases_wrap_round():
 
 @pytest.mark.parametrize("features", [1, 2, 4, 9, 13, 64, 65, 100])
 def test_every_feature_has_about_the_same_share_of_the_picture(features):
-    shown = picture(features + 1)
+    shown = picture(features + 1, picture_side(features + 1))
     counts = np.bincount(shown[1:-1, 1:-1].ravel())
     assert len(counts) == features and counts.min() >= 1 and np.ptp(counts) <= 1
     assert (shown == features).sum() == 4 * len(shown) - 4
@@ -311,7 +319,7 @@ def test_view_draws_the_input_and_both_beams():
     ("kind", "overrides", "message"),
     [
         ("diffractive", {"slit.width": "30 um"}, "slit.width.*does not model"),
-        ("diffractive", {"slm1.aberration.coma_x": "0.1 waves"}, "coma_x.*does not model"),
+        ("diffractive", {"lens1.aberration.coma_x": "0.1 waves"}, "coma_x.*does not model"),
         ("diffractive", {"convolutional.channels": 2}, "channels.*does not model"),
         ("convolutional", {"cell.fluorescence": 1}, "fluorescence.*does not model"),
         ("paper", {"network.kind": "diffractive"}, "Start from the diffractive preset"),
@@ -329,7 +337,7 @@ def test_settings_that_would_be_ignored_or_cannot_fit_are_refused(kind, override
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"laser.drive": "1 mW"}, "laser.drive = 1000 uW.*past the limit"),
+        ({"laser.drive": "1 mW"}, "past the limit.*laser.drive"),
         ({"laser.drive": "1 pW", "cell.optical_depth": 60}, "Almost no light"),
     ],
 )

@@ -11,10 +11,10 @@ import pytest
 from sweep_cases import QUICK_TO_COMPILE, SMALL
 
 import counterlight as cl
+from counterlight.analysis.sweeps.points import SweepGrid
 from counterlight.cli.app import main
 from counterlight.saving import claimed
 from counterlight.settings.presets import PRESETS
-from counterlight.studies.sweeps.points import SweepGrid
 
 SET_SMALL = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
 COMMAND = [sys.executable, "-m", "counterlight"]
@@ -43,8 +43,8 @@ def test_a_write_that_fails_ends_in_one_line_and_keeps_the_earlier_result(tmp_pa
 
 
 def test_a_folder_that_cannot_be_written_to_is_refused_before_the_work(tmp_path, monkeypatch):
-    monkeypatch.setattr("counterlight.studies.paper.runs.Runs", None)
-    monkeypatch.setattr("counterlight.studies.sweeps.measuring.measure_points", None)
+    monkeypatch.setattr("counterlight.paper.runs.Runs", None)
+    monkeypatch.setattr("counterlight.analysis.sweeps.measuring.measure_points", None)
     (tmp_path / "file").touch()
     with pytest.raises(cl.SettingsError, match="cannot be written to"):
         cl.figures("clean", out=tmp_path / "file" / "below")

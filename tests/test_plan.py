@@ -6,12 +6,12 @@ import sys
 import jax
 import numpy as np
 import pytest
+from benches import at_camera, uncalibrated, unrounded
 from helpers import WAVELENGTH, Beamlet, error, gaussian
 from scipy.special import wofz
 
 import counterlight as cl
 from counterlight import Axis, Field, FreeSpace, Grid, Lens, Plan, Plane, Train
-from counterlight.bench.optics import BenchPlan
 from counterlight.learning.methods import METHODS, Batch
 
 GRID = Grid(Axis(30, 50e-6), Axis(35, 45e-6))
@@ -146,12 +146,13 @@ def test_a_flat_plate_at_any_plane_of_the_bench_only_adds_its_phase():
         cl.load_settings("clean", {"network.layers": [2, 2, 2]}),
         np.random.default_rng(0),
     )
-    weights, pistons = rng.uniform(-1, 1, (2, 2, 2)), np.zeros((2, 2, 2))
+    weights = rng.uniform(-1, 1, (2, 2, 2))
     plate = cl.ZernikePlate({"piston": settings.laser.wavelength / 8}, 1e-3)
 
     def output(edit):
-        optics = BenchPlan(settings, edit=edit).bind().showing(weights, pistons)
-        return optics.at_camera("z2", optics.train.forward(optics.pump(np.array([0.4, 1]), 60.0)))
+        bench = unrounded(uncalibrated(settings, edit=edit).bench(), weights)
+        light = bench.optics.train.forward(60 * bench.source.field(np.array([0.4, 1])))
+        return at_camera(bench, "z2", light)
 
     plain = output(None).mean(axis=-1)
     # The comparison with brute force puts plates on the other planes.
@@ -205,8 +206,11 @@ def paper():
 @pytest.mark.parametrize("method", ["optical", "exact"])
 def test_every_product_in_a_training_step_asks_for_full_precision(paper, method):
     batch = Batch(np.ones((4, 3)), np.eye(2)[[0, 1, 1, 0]], 8.0)
-    arguments = paper.bench(), (np.ones((5, 3)), np.ones((2, 5))), batch
-    assert_full_precision(METHODS[method]().estimate, *arguments, cl.Noise.silence((3, 5, 2), 4))
+    bench, estimate = paper.bench(), METHODS[method]().estimate
+    arguments = bench, (np.ones((5, 3)), np.ones((2, 5))), bench.silence(4)
+    assert_full_precision(
+        lambda bench, weights, noise: estimate(bench, weights, batch, noise), *arguments
+    )
 
 
 def test_every_product_in_a_traced_bind_asks_for_full_precision(paper):

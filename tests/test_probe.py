@@ -6,19 +6,19 @@ from functools import cache
 import jax
 import numpy as np
 import pytest
+from benches import uncalibrated, unrounded
 from helpers import error, random_complex
 from pytest import approx
 
 import counterlight as cl
 from counterlight import Axis, Grid
-from counterlight.bench.optics import BenchPlan
 from counterlight.settings.presets import PRESETS
 
 RNG = np.random.default_rng(3)
 WEIGHTS = RNG.uniform(-1, 1, (5, 3)), RNG.uniform(-1, 1, (2, 5))
 INPUTS, ERRORS = RNG.integers(0, 129, (8, 3)) / 128, RNG.integers(-128, 129, (8, 2)) / 128
 ERRORS[0, 0] = 1
-SILENCE = cl.Noise.silence((3, 5, 2), 8)
+SILENCE = uncalibrated(cl.load_settings("clean")).bench().silence(8)
 FIXED = {"laser.drive": "30 uW", "cell.optical_depth": 8.6, "sampling.precision": "complex128"}
 
 
@@ -47,19 +47,19 @@ def test_the_probe_is_the_vjp_of_the_frozen_train(double):
         "slm2.aberration.trefoil_y": "0.05 waves",
         "slit2.decentre": "10 um",
     }
-    plan = BenchPlan(
+    planned = uncalibrated(
         cl.load_settings("clean", aberrations),
         edit=lambda train: train.replace("cell", replace(train["cell"], line=Frozen())),
     )
-    optics = plan.bind().showing(WEIGHTS, [0 * w for w in WEIGHTS])
-    pump = optics.pump(INPUTS[0], 60.0) + 0j
+    plan, bench = planned.plan, unrounded(planned.bench(), WEIGHTS)
+    optics, pump = bench.optics, 60 * bench.source.field(INPUTS[0]) + 0j
     weighting = plan.main.output.sample_area / plan.main.grid.sample_area
 
     @jax.jit
     def transposed(train, pump, probe):
         return jax.vjp(lambda values: train.forward(values).leaving, pump)[1](probe)[0]
 
-    sent = optics.probe(ERRORS[0], 1.0)
+    sent = bench.probe_source.field(ERRORS[0])
     for probe in (sent, random_complex(sent.shape)):
         found = optics.train.backward(probe, optics.train.forward(pump)).leaving
         assert error(found, weighting * transposed(optics.train, pump, probe)) < 1e-5
@@ -105,14 +105,14 @@ def test_uniform_modes_in_a_thin_cell_follow_eqs_5_and_6():
         | {"laser.drive": "30 uW"},
     )
     bare = cl.Setup(settings)
-    one, quiet = np.ones((1, 1)), cl.Noise.silence((1, 1, 1), 1)
+    one, quiet = np.ones((1, 1)), bare.bench().silence(1)
     bench = bare.bench()
     tap = bare.plan.main.tap("cell_entrance", Grid(Axis(1, 1e-6), Axis(1, 1e-6)))
     without_cell = bare.bench(cell=False)
     factors = []
     for z in np.array([-127, -40, 0, 15, 64]) / 127:
         weights = z * one, one
-        slm = replace(bare.plan.train["slm1"], amplitudes=bench.corrections.commands(weights)[0])
+        slm = replace(bare.plan.train["slm1"], amplitudes=bench.displays[0].commands(weights[0]))
         light = bench.showing(weights, quiet).forward(one, quiet).light
         irradiance = tap.field(bare.plan.train.replace("slm1", slm), light).irradiance.item()
         factors.append(np.exp(-7.3 / 2 / (1 + irradiance / settings.cell.saturation_irradiance)))
@@ -147,7 +147,7 @@ def test_with_every_imperfection_off_paper_is_clean():
         == "a perfect device"
     ]
     off = {key: clean.written().get(key, "0 waves") for key in [*devices, "probe.power"]}
-    noise = cl.Noise.draw(np.random.default_rng(0), (3, 5, 2), 8)
+    noise = setup("clean").bench().noise(np.random.default_rng(0).standard_normal, 8)
     found = setup("paper", *off.items()).bench().measure(WEIGHTS, INPUTS, ERRORS, noise)
     for reading, expected in zip(found, measure(setup("clean")), strict=True):
         assert error(reading, expected) < 1e-9

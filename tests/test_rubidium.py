@@ -8,7 +8,7 @@ from scipy.constants import atomic_mass, k
 from scipy.special import wofz
 
 import counterlight as cl
-from counterlight.bench.medium import peak_depth
+from counterlight.designs.media import peak_depth
 from counterlight.media import rubidium
 
 WAVELENGTH, WIDTH, HOT = 780.2413e-9, 6.0666e6, 343.15
@@ -87,9 +87,9 @@ def test_the_whole_spectrum_is_a_sum_of_voigt_profiles(temperature):
 @pytest.mark.parametrize(("line", "peak"), [("87Rb F=2", 345.66), ("85Rb F=3", 922.93)])
 def test_the_depth_follows_temperature_length_line_and_isotope(line, peak):
     chosen = {"cell.temperature": "70 degC", "cell.length": "20 mm", "cell.line": line}
-    assert peak_depth(cl.load_settings("clean", chosen)) == approx(peak * 0.02, rel=0.01)
+    assert peak_depth(cl.load_settings("clean", chosen).cell) == approx(peak * 0.02, rel=0.01)
     rb85, abundance = (1, 0.7217) if line.startswith("85") else (0, 0.2783)
-    pure = peak_depth(cl.load_settings("clean", chosen | {"cell.rb85": rb85}))
+    pure = peak_depth(cl.load_settings("clean", chosen | {"cell.rb85": rb85}).cell)
     assert pure == approx(peak * 0.02 / abundance, rel=0.01)
 
 

@@ -9,7 +9,7 @@ import pytest
 import counterlight as cl
 from counterlight.bench.gauge import Trial
 from counterlight.cli.app import main
-from counterlight.learning.history import weights_of
+from counterlight.learning.trained import weights_of
 
 SHORT = {"training.epochs": 1}
 HARDER = {"slit.width": "15 um", "cell.length": "50 mm", "cell.optical_depth": 2}
@@ -48,7 +48,7 @@ def test_training_states_the_error_of_its_last_weights_and_repeats_a_run_that_mi
 
 
 def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):
-    monkeypatch.setattr("counterlight.bench.refining._MOST_EFFORT", 0)
+    monkeypatch.setattr("counterlight.bench.assembly._MOST_EFFORT", 0)
     with pytest.raises(
         cl.SamplingError, match=r"sampling\.tolerance = 0\.005: .* error is"
     ) as refusal:

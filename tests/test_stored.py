@@ -1,10 +1,12 @@
 """Files that release 0.1.0 wrote still open whole. `format1.nc` is one epoch of `format1.toml`."""
 
+import hashlib
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from helpers import error
 from PIL import Image
 
@@ -50,10 +52,15 @@ def test_a_stored_correction_map_keeps_its_sign(tmp_path):
     for version, step in ((2, 8e-9), (1, -8e-9)):
         (path := tmp_path / "bench.toml").write_text(f"format = {version}\n{text}")
         settings = cl.load_settings(path)
-        assert np.diff(map_of(settings, 1).error) == pytest.approx(step, abs=1e-15)
+        assert np.diff(map_of("slm1", settings.slm1, settings).error) == pytest.approx(
+            step, abs=1e-15
+        )
     record = {key: value for key, value in settings.written().items() if "rising" not in key}
-    stored = cl.load_result(STORED / "format1.nc").assign_attrs(settings=json.dumps(record))
+    stored = xr.load_dataset(STORED / "format1.nc").assign_attrs(settings=json.dumps(record))
     assert cl.settings_of(stored) == settings
+    migrated = cl.load_result(cl.save_result(stored, tmp_path / "old.nc"))
+    assert (stored.format_version, migrated.format_version) == (1, 2)
+    assert cl.settings_of(migrated) == settings and migrated.equals(stored)
 
 
 def test_a_result_opens_when_its_data_are_gone(tmp_path):
@@ -61,3 +68,15 @@ def test_a_result_opens_when_its_data_are_gone(tmp_path):
     record = json.loads(result.attrs["settings"]) | {"data.held_out": 0.3}
     record["training.dataset"] = str(tmp_path / "gone.npz")
     assert cl.settings_of(result.assign_attrs(settings=json.dumps(record))).data.held_out == 0.3
+
+
+def test_a_training_result_scores_as_it_did_and_exports_the_same_frames(tmp_path):
+    """The digests are of the frames as they were exported before networks shared one bench."""
+    trained = cl.load_result(STORED / "format1.nc")
+    assert cl.evaluate(trained).loss == pytest.approx(float(trained.loss[-1]), rel=1e-3)
+    cl.export(STORED / "format1.nc", tmp_path)
+    frames = (np.load(tmp_path / f"{name}.npy") for name in ("slm1", "slm2"))
+    assert [hashlib.sha256(each.tobytes()).hexdigest()[:16] for each in frames] == [
+        "88f28a996c406122",
+        "fd23c5ae6ccb6b3b",
+    ]

@@ -11,15 +11,17 @@ import pytest
 from matplotlib.figure import Figure
 
 from counterlight import SettingsError, Setup, load_settings, load_study, save_study, study
+from counterlight.analysis.characterisation import crosstalk
 from counterlight.cli.app import main
 from counterlight.plots.report import Report
 from counterlight.plots.studies.saving import study_report
 from counterlight.results import labelled, save_result
-from counterlight.studies.characterisation import crosstalk
-from counterlight.studies.ready.causes import worst_neuron
-from counterlight.studies.ready.remedies import ARRANGEMENTS, leakage
-from counterlight.studies.ready.request import DEPTH, LAYERS, STUDIES, TEMPERATURE, WIDTH, Request
-from counterlight.studies.ready.tolerances import MODES, Tolerancer
+from counterlight.studies.causes import worst_neuron
+from counterlight.studies.remedies import ARRANGEMENTS, leakage
+from counterlight.studies.request import LAYERS, STUDIES, WIDTH, Request
+
+DEPTH, TEMPERATURE = "cell.optical_depth", "cell.temperature"
+from counterlight.studies.tolerances import MODES, Tolerancer
 
 SMALL = {
     "network.layers": [3, 3, 2],

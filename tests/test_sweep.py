@@ -23,12 +23,12 @@ from counterlight import (
     sweep,
     train,
 )
+from counterlight.analysis.characterisation import summary
+from counterlight.analysis.sweeps import measuring
+from counterlight.analysis.sweeps.outcomes import Outcome, Store
+from counterlight.analysis.sweeps.points import SweepGrid
 from counterlight.learning import steps, training
 from counterlight.learning.run import Run
-from counterlight.studies.characterisation import summary
-from counterlight.studies.sweeps import measuring
-from counterlight.studies.sweeps.outcomes import Outcome, Store
-from counterlight.studies.sweeps.points import SweepGrid
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +96,7 @@ def test_the_memory_budget_covers_what_the_compiler_needs():
         return steps.train_epoch(*arguments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "train_epoch", measured)
+        patch.setattr("counterlight.learning.loop.train_epoch", measured)
         training.train_together([run, Run(settings, run.bench)])
     assert measuring.runs_within(needs[0], run) <= 2 <= measuring.runs_within(20 * needs[0], run)
 
@@ -155,12 +155,12 @@ def test_a_damaged_point_is_not_reused(damage, tmp_path):
 
 
 def test_a_failed_point_is_recorded_and_the_rest_go_on(capsys, tmp_path, monkeypatch):
-    def unsampleable_when_bright(settings, **options):
+    def unsampleable_when_bright(settings):
         if settings.laser.drive > 1e-4:
             raise SamplingError("Too many points.")
-        return Setup(settings, **options)
+        return Setup(settings, effort=0)
 
-    monkeypatch.setattr(measuring, "set_up", unsampleable_when_bright)
+    monkeypatch.setattr(Setup, "for_training", unsampleable_when_bright)
     found = command(capsys, tmp_path, "--vary=laser.drive=1mW,20uW")
     failed, good = found["points"]
     assert failed["accuracy"] is None and failed["error"] == "Too many points."
@@ -182,9 +182,7 @@ def test_a_run_that_diverges_does_not_report_an_accuracy(monkeypatch):
 
 def test_ten_times_the_points_hold_no_more_benches_or_arrays(monkeypatch):
     made = []
-    monkeypatch.setattr(
-        measuring, "set_up", lambda s, **options: made.append(0) or Setup(s, **options)
-    )
+    monkeypatch.setattr(Setup, "for_training", lambda s: made.append(0) or Setup(s, effort=0))
 
     def held_at_the_end(drives, seeds):
         held = []

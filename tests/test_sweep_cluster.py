@@ -11,8 +11,8 @@ import pytest
 from sweep_cases import QUICK_TO_COMPILE, SMALL, assert_same_points
 
 from counterlight import CounterlightError, sweep
+from counterlight.analysis.sweeps import cluster, measuring
 from counterlight.results import notes_of
-from counterlight.studies.sweeps import cluster, measuring
 
 distributed = pytest.importorskip("distributed")
 
@@ -89,7 +89,7 @@ def test_other_code_a_fatal_point_and_a_lost_scheduler_are_explained(dask, monke
     dask.client.run_on_scheduler(
         lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0)
     )
-    dask.client.run(lambda: setattr(measuring, "set_up", lambda *_, **__: os._exit(1)))
+    dask.client.run(lambda: setattr(measuring.Setup, "for_training", lambda *_, **__: os._exit(1)))
     assert "died" in sweep("paper", {}, overrides=SMALL, scheduler=dask.address).error.item()
 
     def lose_the_scheduler(client, points, batch):

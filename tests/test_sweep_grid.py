@@ -11,8 +11,9 @@ import pytest
 
 import counterlight
 from counterlight import CounterlightError, load_settings, sweep
-from counterlight.studies.sweeps.points import SweepGrid
-from counterlight.studies.sweeps.values import parse_vary
+from counterlight.analysis.sweeps.points import SweepGrid
+from counterlight.analysis.sweeps.values import parse_vary
+from counterlight.settings.loading import known_keys
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,9 @@ def test_values_are_read_into_si(key, given, expected):
 
 def test_each_point_has_the_settings_that_it_would_have_alone():
     overrides = {"slm1.aberration.defocus": "0.1 waves", "training.seed": 7}
-    vary = parse_vary(["laser.wavelength=700nm,800nm", "cell.temperature=50degC,60degC"])
+    vary = parse_vary(
+        known_keys("paper"), ["laser.wavelength=700nm,800nm", "cell.temperature=50degC,60degC"]
+    )
     expected = [
         load_settings(
             "paper",
@@ -110,7 +113,7 @@ def test_editing_the_physics_changes_the_fingerprint_and_checks_need_no_jax(tmp_
     copy = tmp_path / "counterlight"
     shutil.copytree(Path(counterlight.__file__).parent, copy)
     script = (
-        "import sys; from counterlight.studies.sweeps.points import SweepGrid;"
+        "import sys; from counterlight.analysis.sweeps.points import SweepGrid;"
         "print(SweepGrid('clean', {'slit.width': '30um'}).points[0].fingerprint);"
         "assert 'jax' not in sys.modules"
     )

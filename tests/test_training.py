@@ -47,7 +47,7 @@ def test_a_seed_fixes_the_result_and_a_file_holds_all_of_it(bench, tmp_path):
     path = cl.save_result(first, tmp_path / "run.nc")
     assert cl.load_result(path).identical(first)
     with xr.open_dataset(path) as opened:
-        assert (opened.format_version, opened.seed) == (1, 4) and "jax" in opened.versions
+        assert (opened.format_version, opened.seed) == (2, 4) and "jax" in opened.versions
     assert cl.train(cl.settings_of(cl.load_result(path)), bench=bench).identical(first)
     with pytest.raises(cl.SettingsError, match="exists"):
         cl.save_result(other, path)

@@ -9,7 +9,6 @@ import numpy as np
 import scipy.fft
 from benchmarks.problem import (
     CELL,
-    LAYOUT,
     OPTICS,
     PERIOD,
     PIXEL,
@@ -80,7 +79,7 @@ def stages():
 def launched(mirrors):
     """The DMD's field, turned as the first relay turns it."""
     row = np.pad(mirrors[::-1], (SIZE - len(mirrors)) // 2)
-    return -np.outer(_covered(_X, LAYOUT.dmd1.y.width), row).astype(np.complex64)
+    return -np.outer(_covered(_X, MIRRORS.y.width), row).astype(np.complex64)
 
 
 def _absorb(field, xp):

@@ -8,7 +8,6 @@ compiled whole by JAX. HCIPy's and prysm's transforms are the same matrices, app
 import numpy as np
 from benchmarks.problem import (
     CELL,
-    LAYOUT,
     OPTICS,
     PERIOD,
     PIXEL,
@@ -64,7 +63,7 @@ def matrices(kernel):
     )
     pupil, iris = spanning(SETTINGS.dmd.pupil, 512), spanning(SETTINGS.iris1.width, 512)
     slit, aperture = spanning(SETTINGS.slit.width, 10), spanning(OPTICS.relay_aperture, 256)
-    rows, columns = Axis(LAYOUT.blocks[1].size, PIXEL), Axis(LAYOUT.blocks[0].size, PIXEL)
+    rows, columns = Axis(SLM.rows.size, PIXEL), Axis(SLM.columns.size, PIXEL)
     step = CELL.length / SLICES
     entry, narrowed = (step - CELL.length) / 2, imaging * OPTICS.fan_magnification
 
@@ -86,8 +85,8 @@ def matrices(kernel):
         space(aperture, relay, entry) * lens(slit, aperture, relay)
     )
     found = {
-        "y": along_y * imaged(LAYOUT.dmd1.y, rows).T * np.sqrt(1 - SETTINGS.camera.reflectance),
-        "dmd": imaged(LAYOUT.dmd1.x, columns).T,
+        "y": along_y * imaged(MIRRORS.y, rows).T * np.sqrt(1 - SETTINGS.camera.reflectance),
+        "dmd": imaged(MIRRORS.x, columns).T,
         "slit": to_slit.T,
         "cell": to_cell.T,
         "step_y": free(GRID.y, step),

@@ -57,7 +57,7 @@ def run():
     """Print the table, and return the seconds of one baseline sample."""
     bench = cl.Setup(SETTINGS).bench()
     amplitude = float(bench.pump_amplitude)
-    mirrors = bench.optics.pump(INPUTS, amplitude)[:, 0].astype(np.complex64)
+    mirrors = (amplitude * bench.source.field(INPUTS))[:, 0].astype(np.complex64)
     arguments = baseline.launched(mirrors[0]), baseline.stages()
     on_device, rows = jax.device_put(arguments), []
     converged = leaving_cell(amplitude, baseline.WINDOW, refinement=3)[0]

@@ -1,10 +1,11 @@
 """Results as labelled xarray data sets, and their NetCDF files."""
 
+import hashlib
 import json
 import platform
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,19 +15,31 @@ from counterlight.notes import collected
 from counterlight.saving import writing
 from counterlight.settings.data import BUILT_IN, data_source
 from counterlight.settings.loading import recorded_settings
+from counterlight.settings.migrating import from_format_1
 from counterlight.settings.model import Settings
 from counterlight.stamps import sha256
 
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @cache
 def versions() -> dict[str, str]:
     packages = ("counterlight", "jax", "numpy", "optax")
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
+
+
+@cache
+def code_version() -> str:
+    """Changes with any source file that can change a number, and with the numerical libraries."""
+    root = Path(__file__).parent
+    digest = hashlib.sha256(repr([v for k, v in versions().items() if k != "python"]).encode())
+    for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*.py")):
+        if not name.startswith(("cli/", "plots/")):
+            digest.update((root / name).read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]
 
 
 def file_hashes(settings: Settings) -> dict[str, str]:
@@ -39,19 +52,15 @@ def file_hashes(settings: Settings) -> dict[str, str]:
 
 def file_notes(settings: Settings) -> list[str]:
     """What is left out of the files that the settings name, such as a table's identifiers."""
-    dataset, files = settings.training.dataset, settings.files()
     with collected() as notes:
-        if dataset not in BUILT_IN:
-            with suppress(
-                SettingsError
-            ):  # Only training needs them, and it has said what is wrong.
+        if (dataset := settings.training.dataset) not in BUILT_IN:
+            # Only training needs the data, and it says for itself what is wrong with them.
+            with suppress(SettingsError):
                 data_source(dataset, settings.data)
-        if files and settings.network.kind == "dense":
-            from counterlight.bench.trains import Trains  # Starts JAX.
+        if any(str(path) != dataset for path in settings.files()):
+            from counterlight.designs.setup import network_of  # Starts JAX.
 
-            trains = Trains(settings, settings)
-            trains.main()
-            trains.launcher()
+            network_of(settings)
     return notes
 
 
@@ -82,13 +91,38 @@ def labelled(
 
 
 def settings_of(result: "xr.Dataset") -> Settings:
-    """The settings that a result was made with, ready to run again."""
-    return recorded_settings(json.loads(result.attrs["settings"]))
+    """The settings that a result was made with, ready to run again. They hold any listed train.
+
+    Args:
+        result: Of any command, and of any format.
+    """
+    return _recorded(migrated(result).attrs["settings"])
+
+
+@lru_cache(maxsize=8)
+def _recorded(text: str) -> Settings:
+    return recorded_settings(json.loads(text))
+
+
+def migrated(result: "xr.Dataset") -> "xr.Dataset":
+    """A result in the present format. Format 1 differs in the sign of a map, and has no notes."""
+    if result.attrs.get("format_version") != 1:
+        return result
+    settings = json.dumps(from_format_1(json.loads(result.attrs["settings"])))
+    notes = result.attrs.get("notes", "[]")
+    return result.assign_attrs(format_version=FORMAT_VERSION, settings=settings, notes=notes)
 
 
 def save_result(
     result: "xr.Dataset | xr.DataTree", path: str | Path, overwrite: bool = False
 ) -> Path:
+    """Write a result as NetCDF, whole or not at all, and return its path.
+
+    Args:
+        result: Of any command or study.
+        path: The file, such as "training.nc".
+        overwrite: Replace a file that is there. Otherwise that is refused.
+    """
     # By way of memory, because HDF5 crashes the process when a write to disk fails.
     contents = result.to_netcdf(engine="h5netcdf")
     with writing(path, overwrite) as temporary:
@@ -97,6 +131,11 @@ def save_result(
 
 
 def load_result(path: str | Path) -> "xr.Dataset":
+    """Read a result of this release or of any earlier one.
+
+    Args:
+        path: A NetCDF file that a command or `save_result` wrote.
+    """
     import xarray as xr
 
     try:
@@ -104,9 +143,9 @@ def load_result(path: str | Path) -> "xr.Dataset":
     except (OSError, ValueError) as problem:
         reason = "is not a whole NetCDF file" if Path(path).is_file() else "is not a file"
         raise SettingsError(f"{path} {reason}.") from problem
-    if (found := result.attrs.get("format_version")) != FORMAT_VERSION:
+    if (found := result.attrs.get("format_version")) not in (1, FORMAT_VERSION):
         raise SettingsError(
-            f"{path} has format version {found}, and this release reads version {FORMAT_VERSION}. "
-            "It is not a counterlight result, or it needs a newer release."
+            f"{path} has format version {found}, and this release reads versions 1 and "
+            f"{FORMAT_VERSION}. It is not a counterlight result, or it needs a newer release."
         )
-    return result
+    return migrated(result)

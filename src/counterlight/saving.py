@@ -71,6 +71,13 @@ def claimed(folder: Path) -> Iterator[None]:
             folder.rmdir()
 
 
+def is_free(folder: Path) -> bool:
+    """Whether no other run is writing to a folder."""
+    with suppress(SettingsError), claimed(folder):
+        return True
+    return False
+
+
 @contextmanager
 def together() -> Iterator[list[_Draft]]:
     """No file that is written inside the block takes its place until all of them are whole."""

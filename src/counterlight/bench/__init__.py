@@ -1,1 +1,1 @@
-"""The bench of Spall, Guo and Lvovsky: its layout, trains, calibration and measurements."""
+"""A network, and the bench that plans, calibrates and runs it. It knows no settings."""

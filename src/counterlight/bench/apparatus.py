@@ -1,26 +1,29 @@
 """What the trainer needs of any optical network: a train, and a way to read its gradient."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float
 
 from counterlight.bench.gauge import Gauge
-from counterlight.optics.arrays import Values, cast
+from counterlight.bench.noise import Fill
+from counterlight.optics.arrays import Array, cast
 
-Weights = tuple[Values, ...]
-Fill = Callable[..., Values]
-"""Called with a shape and a `dtype`, as `numpy.zeros` is."""
+Weights = tuple[Float[Array, "..."], ...]
+"""One array for each trained modulator, with entries from −1 to 1."""
 
 
 class Apparatus(eqx.Module):
     """A pytree whose methods work in NumPy, and under `jit`, `vmap` and `grad`.
 
-    Its `gauge` measures its sampling error. One that is made by hand has none.
+    `Bench` is the one for any `Network`. Subclass this only for what a network cannot describe, and
+    pass it to `train` as `bench=`. Its `gauge` measures its sampling error; one that is made by
+    hand has none.
     """
 
     gauge: Gauge | None = eqx.field(static=True, default=None, kw_only=True)
@@ -70,18 +73,23 @@ class Apparatus(eqx.Module):
         return tuple(jnp.clip(each, -1, 1) for each in weights)
 
     @abstractmethod
-    def showing(self, weights: Sequence[Values], noise: Any) -> Self:
+    def showing(self, weights: Sequence[Float[Array, "..."]], noise: Any) -> Self:
         """Put the weights on the modulators."""
 
     @abstractmethod
-    def forward(self, inputs: Values, noise: Any) -> Any:
+    def forward(self, inputs: Float[Array, "frame input"], noise: Any) -> Any:
         """Expose the pump, for inputs (frames, inputs) from 0 to 1. The result has `outputs`."""
 
     @abstractmethod
-    def gradients(self, errors: Values, forward: Any, noise: Any) -> Weights:
+    def gradients(self, errors: Float[Array, "frame output"], forward: Any, noise: Any) -> Weights:
         """Launch the probe, and read the gradient of Σ errors · outputs, summed over frames."""
 
-    def quiet_readings(self, weights: Weights, inputs: Values, errors: Values) -> dict[str, Values]:
+    def quiet_readings(
+        self,
+        weights: Weights,
+        inputs: Float[Array, "frame input"],
+        errors: Float[Array, "frame output"],
+    ) -> dict[str, Float[Array, "..."]]:
         """All that training reads, by name, with no noise and nothing to compile."""
         weights, inputs, errors = cast((weights, inputs, errors), self.dtype)
         quiet = self.silence(len(inputs))

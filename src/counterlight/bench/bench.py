@@ -1,45 +1,61 @@
-"""The calibrated bench: weights and vectors in, measured vectors out."""
+"""The calibrated bench: weights and vectors in, measured vectors and gradients out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Complex, Float, Inexact
 
-from counterlight.bench.apparatus import Apparatus, Fill, Weights
-from counterlight.bench.cameras import sees_probe
-from counterlight.bench.corrections import Corrections
-from counterlight.bench.detector import Detector
-from counterlight.bench.noise import BOTH, PROBE_ONLY, PUMP_ONLY, Noise
-from counterlight.bench.optics import BenchOptics
-from counterlight.bench.trains import numbered
+from counterlight.bench.apparatus import Apparatus, Weights
+from counterlight.bench.noise import (
+    BOTH,
+    EXPOSURES,
+    PROBE_ONLY,
+    PUMP_ONLY,
+    Fill,
+    Noise,
+    drawn_noise,
+)
+from counterlight.bench.optics import BoundOptics
+from counterlight.bench.rules import Evidence, GradientRule, OuterProduct
+from counterlight.bench.starts import first_matrices
 from counterlight.devices.camera import Sensor
-from counterlight.engine.bound import BoundTrain, Passage
-from counterlight.optics.arrays import Scalar, Values, cast, matmul, namespace
+from counterlight.devices.detectors import Conditions, Detector
+from counterlight.devices.displays import Display
+from counterlight.devices.sources import SignedStripes, Source
+from counterlight.engine.bound import BoundTrain, Passage, overlaps
+from counterlight.optics.arrays import Array, Scalar, cast, namespace
+
+_LEAST_ERROR = 1e-15  # Keeps a frame that has no error finite.
 
 
 class Forward(NamedTuple):
-    """What the cameras read of the forward beam, and the light that they read it from."""
+    """What the detectors read of the forward beam, and the light that they read it from.
 
-    activations: tuple[Values, ...]
-    outputs: Values
-    inputs: Values
+    Attributes:
+        activations: The reading of each of the pump's cameras but the output's, in order.
+    """
+
+    activations: tuple[Float[Array, "... frame _"], ...]
+    outputs: Float[Array, "... frame output"]
+    inputs: Float[Array, "... frame input"]
     light: Passage
 
     @property
-    def a1(self) -> Values:
+    def a1(self) -> Float[Array, "... frame hidden"]:
+        """The paper's name for the first activations."""
         return self.activations[0]
 
     @property
-    def z2(self) -> Values:
+    def z2(self) -> Float[Array, "... frame output"]:
         """The paper's name for the outputs."""
         return self.outputs
 
 
 class Protocol(NamedTuple):
-    """How δ1 is measured. With no `iterations`, the probe is vanishingly weak."""
+    """How the probe is measured. With no `iterations`, it is vanishingly weak."""
 
     iterations: int
     subtract: bool
@@ -50,30 +66,59 @@ class Protocol(NamedTuple):
 
 
 class Bench(Apparatus):
-    """Dense layers. With the cell out, a1 reads W1·x, z2 reads W2·a1 and δ1 reads W2ᵀ·δ2."""
+    """Runs any network. `set_up(settings).bench()` gives one.
 
-    optics: BenchOptics
-    corrections: Corrections
-    detectors: dict[str, Detector]
+    It is a pytree whose methods work in NumPy, and under `jit`, `vmap` and `grad`. Put weights on
+    it with `showing`, send the pump with `forward`, and send the probe with `gradients`.
+
+    Attributes:
+        optics: The bound train, and the arms to the cameras.
+        source, probe_source, displays, detectors: The network's devices, as they were calibrated.
+        weights: What the displays show.
+        pump_amplitude, probe_amplitude: On the two sources for a value of 1, in √(W/m²).
+        power_noise: The laser's relative RMS, from frame to frame.
+        rules: How each display's gradient is read.
+        emitters: The name of each medium that adds noise, with its place among the slabs.
+
+    Example:
+        >>> bench = cl.set_up(cl.load_settings("clean")).bench()
+        >>> quiet, weights = bench.silence(frames=1), (np.full((5, 3), 0.3), np.full((2, 5), 0.5))
+        >>> shown = bench.showing(weights, quiet)
+        >>> forward = shown.forward(np.array([[0.2, 0.7, 1.0]]), quiet)
+        >>> [each.shape for each in shown.gradients(np.array([[1.0, -1.0]]), forward, quiet)]
+        [(5, 3), (2, 5)]
+    """
+
+    optics: BoundOptics
+    source: Source
+    probe_source: SignedStripes | None
+    displays: tuple[Display, ...]
+    detectors: tuple[Detector, ...]
+    weights: Weights
     pump_amplitude: Scalar
     probe_amplitude: Scalar
+    probe_open: Scalar
     power_noise: Scalar
-    flicker: Values
-    phase_drift: Scalar
     protocol: Protocol = eqx.field(static=True)
+    rules: tuple[GradientRule, ...] = eqx.field(static=True)
+    emitters: tuple[tuple[str, int], ...] = eqx.field(static=True)
+
+    @property
+    def has_matrix_layers(self) -> bool:
+        """Whether each layer is a matrix, and cameras read the vectors on both sides of it."""
+        return all(isinstance(rule, OuterProduct) for rule in self.rules)
 
     @property
     def layers(self) -> tuple[int, ...]:
-        return self.optics.layout.layers
+        return self.source.count, *(detector.count for detector in self._facing(probe=False))
 
     @property
     def axes(self) -> tuple[dict[str, int], ...]:
-        neurons = zip(neuron_axes(len(self.layers) - 1), self.layers, strict=True)
-        return tuple(dict([after, before]) for before, after in pairwise(neurons))
+        return tuple(dict(display.axes) for display in self.displays)
 
     @property
     def dtype(self) -> np.dtype:
-        return self.optics.signs.dtype
+        return np.result_type(self.power_noise, np.complex64)
 
     @property
     def exposures(self) -> int:
@@ -83,135 +128,214 @@ class Bench(Apparatus):
     def cell_passes(self) -> int:
         return self.protocol.cell_passes
 
+    @property
+    def output(self) -> Detector:
+        """The detector that reads the outputs."""
+        return self._facing(probe=False)[-1]
+
+    def detector(self, name: str) -> Any:
+        return next(each for each in self.detectors if each.name == name)
+
     def noise(self, fill: Fill, frames: int, batches: tuple[int, ...] = ()) -> Noise:
-        return Noise.filled(fill, self.layers, frames, batches)
+        shapes = {
+            each.name: ((len(EXPOSURES),) if each.sees_probe else ()) + each.noise_shape(frames)
+            for each in self.detectors
+        }
+        modulators, emitters = [each.name for each in self.displays], list(dict(self.emitters))
+        return drawn_noise(fill, batches, frames, modulators, shapes, emitters)
 
     def with_ideal_sensors(self) -> "Bench":
-        ideal = {name: replace(each, sensor=Sensor()) for name, each in self.detectors.items()}
-        return replace(self, detectors=ideal)
+        ideal = (replace(each, sensor=Sensor()) for each in self.detectors)
+        return replace(self, detectors=tuple(ideal))
 
     def first_weights(self, inputs: np.ndarray, spread: float, rng: np.random.Generator) -> Weights:
-        """Each first neuron starts with its zero line through one of `inputs`.
+        if self.has_matrix_layers:
+            return first_matrices([each.shape for each in self.displays], inputs, spread, rng)
+        return tuple(display.first_weights(spread, rng) for display in self.displays)
 
-        Hidden neurons start at full range, which makes their bends as sharp as the bench allows.
-        The last layer starts small and normal.
-        """
-        *shapes, last = (tuple(axes.values()) for axes in self.axes)
-        hidden = [rng.normal(size=shape) for shape in shapes]
-        anchors = inputs[rng.integers(0, len(inputs), len(hidden[0]))]
-        hidden[0][:, -1] = -(hidden[0] * anchors)[:, :-1].sum(axis=1)
-        full = (each / np.maximum(np.abs(each).max(axis=1, keepdims=True), 1e-9) for each in hidden)
-        return *full, np.clip(rng.normal(0, spread, last), -1, 1)
+    def confined(self, weights: Weights) -> Weights:
+        return tuple(d.confined(each) for d, each in zip(self.displays, weights, strict=True))
 
-    def measure(
-        self, weights: Sequence[Values], inputs: Values, errors: Values, noise: Noise
-    ) -> tuple[Values, ...]:
-        """Every camera's reading, such as a1, z2 and δ1, with errors from −1 to 1."""
-        bench = self.showing(weights, noise)
-        forward = bench.forward(inputs, noise)
-        deltas = bench.backward_as_given(errors, forward, noise)
-        return *forward.activations, forward.outputs, *deltas
+    def showing(self, weights: Sequence[Float[Array, "..."]], noise: Noise) -> "Bench":
+        """Put each display's weights, from −1 to 1, on its modulator."""
+        flicker = {each.name: each.flicker * noise.flicker[each.name] for each in self.displays}
+        coefficients = {
+            display.name: display.coefficients(each, flicker[display.name])
+            for display, each in zip(self.displays, weights, strict=True)
+        }
+        probe = self.probe_source and self.probe_source.showing(flicker, self.dtype)
+        optics = self.optics.showing(coefficients)
+        return replace(self, optics=optics, probe_source=probe, weights=tuple(weights))
 
-    def quiet_readings(self, weights: Weights, inputs: Values, errors: Values) -> dict[str, Values]:
-        """Every camera's reading. Weights may have leading axes, as `Frames` do."""
-        shown, silence = cast((weights, inputs, errors), self.dtype), self.silence(inputs.shape[-2])
-        readings = self.with_ideal_sensors().measure(*shown, silence)
-        return dict(zip(self.optics.layout.cameras, readings, strict=True))
-
-    def showing(self, weights: Sequence[Values], noise: Noise) -> "Bench":
-        """Put each layer's matrix, with entries from −1 to 1, on its SLM."""
-        commands = self.corrections.commands(weights)
-        optics = self.optics.showing(
-            commands, self.corrections.pistons, self.flicker * noise.flicker
-        )
-        return replace(self, optics=optics)
-
-    def forward(self, inputs: Values, noise: Noise) -> Forward:
-        """Expose the pump alone, for inputs of shape (frames, inputs) from 0 to 1."""
+    def forward(self, inputs: Float[Array, "... frame input"], noise: Noise) -> Forward:
+        """Expose the pump alone, for inputs from 0 to 1."""
         light = self._train(noise, PUMP_ONLY).forward(self._pump(inputs, noise, PUMP_ONLY))
         *activations, outputs = (
-            self._read(name, self.optics.at_camera(name, light), noise, PUMP_ONLY)
-            for name in self.optics.layout.cameras
-            if not sees_probe(name)
+            self._read(detector, self.field_at(detector, light), noise, PUMP_ONLY)
+            for detector in self._facing(probe=False)
         )
         return Forward(tuple(activations), outputs, inputs, light)
 
-    def gradients(self, errors: Values, forward: Forward, noise: Noise) -> Weights:
-        deltas = *self.backward(errors, forward, noise), errors
-        return outer_products(deltas, (forward.inputs, *forward.activations))
+    def gradients(
+        self, errors: Float[Array, "frame output"], forward: Forward, noise: Noise
+    ) -> Weights:
+        """Launch the probe, and read each modulator's gradient by its own rule."""
+        evidence = self._evidence(errors, forward, noise)
+        shown = zip(self.rules, self.displays, self.weights, strict=True)
+        return tuple(rule.gradient(display, weights, evidence) for rule, display, weights in shown)
 
-    def backward(self, errors: Values, forward: Forward, noise: Noise) -> tuple[Values, ...]:
-        """Measure each hidden layer's δ, in one trip of the probe, for the outputs' errors.
+    def backward(
+        self, errors: Float[Array, "frame output"], forward: Forward, noise: Noise
+    ) -> tuple[Float[Array, "frame _"], ...]:
+        """What each of the probe's cameras reads for the outputs' errors: each hidden layer's δ."""
+        read = self._evidence(errors, forward, noise).errors
+        return tuple(read[camera.name] for camera in self._facing(probe=True))
 
-        Each frame's errors are scaled up to fill DMD-2's range, and its reading is scaled back,
-        so that small errors are not lost in the mirrors' steps and the camera's noise.
+    def measure(
+        self,
+        weights: Sequence[Float[Array, "..."]],
+        inputs: Float[Array, "... frame input"],
+        errors: Float[Array, "... frame output"],
+        noise: Noise,
+        probed: bool = True,
+    ) -> tuple[Float[Array, "... frame _"], ...]:
+        """Each detector's reading, such as a1, z2 and δ1. Errors from −1 to 1 are not rescaled.
+
+        Unless it is `probed`, the probe's cameras are left out.
         """
-        xp = namespace(errors)
-        scale = xp.maximum(xp.abs(errors).max(axis=-1, keepdims=True), 1e-15)
-        return tuple(
-            scale * each for each in self.backward_as_given(errors / scale, forward, noise)
-        )
+        bench = self.showing(weights, noise)
+        forward, deltas = bench.forward(inputs, noise), []
+        if probed and bench.probe_source:
+            sent = bench.launched(errors, forward, noise, scaled=False)[0]
+            deltas = bench._probe_readings(
+                sent, bench.both_beams(sent, forward, noise), forward, noise
+            )
+        return *forward.activations, forward.outputs, *deltas
 
-    def backward_as_given(
-        self, errors: Values, forward: Forward, noise: Noise
-    ) -> tuple[Values, ...]:
-        """Measure each hidden layer's δ for errors from −1 to 1, displayed as they are."""
-        optics, train = self.optics, self._train(noise, BOTH)
-        launched = optics.probe(errors, self.probe_amplitude)
-        weak = self.protocol.iterations == 0
+    def quiet_readings(
+        self,
+        weights: Weights,
+        inputs: Float[Array, "... frame input"],
+        errors: Float[Array, "... frame output"],
+    ) -> dict[str, Float[Array, "..."]]:
+        """With matrix layers, every camera's reading; their weights may then have leading axes."""
+        if not self.has_matrix_layers:
+            return super().quiet_readings(weights, inputs, errors)
+        shown, silence = cast((weights, inputs, errors), self.dtype), self.silence(inputs.shape[-2])
+        readings = self.with_ideal_sensors().measure(*shown, silence)
+        return dict(zip((each.name for each in self.detectors), readings, strict=True))
 
-        def read(probe: Passage | None, pump: Passage | None, exposure: int) -> list[Values]:
-            return [
-                self._read(
-                    name,
-                    optics.at_camera(name, probe) if probe else 0 * self.detectors[name].areas,
-                    noise,
-                    exposure,
-                    optics.fluorescence(name, pump) if pump else 0.0,
-                )
-                for name in filter(sees_probe, optics.layout.cameras)
-            ]
+    def field_at(self, detector: Detector, light: Passage) -> Complex[Array, "... bin point"]:
+        """The field that one beam's trip leaves in each of a detector's bins."""
+        arriving = self.optics.taps[detector.name](light) if detector.on_arm else light.leaving
+        return detector.binned(arriving)
 
-        pump, sent = forward.light, launched * self._laser(noise, BOTH)
+    def launched(
+        self,
+        errors: Float[Array, "... frame output"],
+        forward: Forward,
+        noise: Noise,
+        scaled: bool = True,
+    ) -> tuple[Complex[Array, "... frame y x"], Float[Array, "... frame 1"]]:
+        """The probe at the end of the train, and the error that its full scale stands for.
+
+        If it is `scaled`, each frame's errors fill the source's range, so that small ones are not
+        lost in its steps and in the cameras' noise.
+        """
+        xp, output = namespace(self, errors, forward.outputs, noise), self.output
+        amplitude = self.probe_open * self.probe_amplitude
+        if self.probe_source:
+            peak = xp.maximum(abs(errors).max(axis=-1, keepdims=True), _LEAST_ERROR)
+            peak = peak if scaled else xp.ones_like(peak)
+            return amplitude * self.probe_source.field(errors / peak), peak
+        # The reply's phase is known only against the detector's reference, which drifts.
+        drift = xp.exp(1j * output.phase_drift * noise.drift[output.name])
+        reply = output.reply(errors, self.field_at(output, forward.light))
+        peak = xp.maximum(abs(reply).max(axis=(-2, -1)), _LEAST_ERROR)[:, None]
+        reply = reply * (amplitude * drift / peak[..., None])
+        return output.unbinned(reply, forward.light.leaving.shape), peak
+
+    def both_beams(
+        self, sent: Complex[Array, "... frame y x"], forward: Forward, noise: Noise
+    ) -> tuple[Passage, Passage]:
+        """The trips of the pump and of the probe, while both are on."""
+        train, weak, pump = self._train(noise, BOTH), self.protocol.iterations == 0, forward.light
+        sent = sent * self._laser(noise, BOTH)
         probe = train.backward(sent, pump, weak)
         for _ in range(self.protocol.iterations - 1):
             pump = train.forward(self._pump(forward.inputs, noise, BOTH), probe)
             probe = train.backward(sent, pump, weak)
-        readings = read(probe, pump, BOTH)
+        return pump, probe
+
+    def _facing(self, probe: bool) -> list[Detector]:
+        return [detector for detector in self.detectors if detector.sees_probe == probe]
+
+    def _evidence(
+        self, errors: Float[Array, "frame output"], forward: Forward, noise: Noise
+    ) -> Evidence:
+        sent, peak = self.launched(errors, forward, noise)
+        pump, probe = beams = self.both_beams(sent, forward, noise)
+        ahead = zip(self._facing(probe=False), forward.activations, strict=False)
+        values = {self.source.name: forward.inputs} | {each.name: read for each, read in ahead}
+        readings = self._probe_readings(sent, beams, forward, noise)
+        behind = zip(self._facing(probe=True), readings, strict=True)
+        deltas = {each.name: peak * read for each, read in behind} | {self.output.name: errors}
+        found = {}
+        if any(rule.needs_overlaps for rule in self.rules):
+            scale = peak[..., None] / self.probe_amplitude
+            for n, link in enumerate(self.optics.train.links):
+                ends = pump.entering[n], probe.entering[n] * scale
+                found |= overlaps(link, *ends, self.optics.areas[n])
+        return Evidence(values, deltas, found)
+
+    def _probe_readings(
+        self,
+        sent: Complex[Array, "... frame y x"],
+        beams: tuple[Passage, Passage],
+        forward: Forward,
+        noise: Noise,
+    ) -> list[Float[Array, "... frame _"]]:
+        def read(pump: Passage | None, probe: Passage | None, exposure: int) -> list:
+            found = []
+            for camera in self._facing(probe=True):
+                glow = self.optics.glows.get(camera.name)
+                watts = glow(self.optics.train, pump) if glow and pump else 0.0
+                field = self.field_at(camera, probe) if probe else 0 * camera.areas
+                found.append(self._read(camera, field, noise, exposure, watts))
+            return found
+
+        readings = read(*beams, BOTH)
         if not self.protocol.subtract:
-            return tuple(readings)
-        sent = launched * self._laser(noise, PROBE_ONLY)
+            return readings
+        sent, weak = sent * self._laser(noise, PROBE_ONLY), self.protocol.iterations == 0
         alone = self._train(noise, PROBE_ONLY).backward(sent, None, weak)
-        dark = read(alone, None, PROBE_ONLY), read(None, forward.light, PUMP_ONLY)
-        return tuple(a - b - c for a, b, c in zip(readings, *dark, strict=True))
+        dark = read(None, alone, PROBE_ONLY), read(forward.light, None, PUMP_ONLY)
+        return [both - probe - pump for both, probe, pump in zip(readings, *dark, strict=True)]
 
     def _train(self, noise: Noise, exposure: int) -> BoundTrain:
-        train = self.optics.train
-        return train.seeded(noise.emission[exposure]) if noise.emission.size else train
+        slabs = list(self.optics.train.slabs)
+        for name, place in self.emitters:
+            slabs[place] = slabs[place].seeded(noise.emission[name][exposure])
+        return replace(self.optics.train, slabs=tuple(slabs))
 
-    def _laser(self, noise: Noise, exposure: int) -> Values:
-        """The laser's relative amplitude in each frame, which the references share."""
-        power = 1 + self.power_noise * noise.power[..., exposure, :, None, None]
-        return namespace(power).abs(power) ** 0.5
+    def _laser(self, noise: Noise, exposure: int) -> Float[Array, "... frame 1 1"]:
+        """The laser's amplitude in each frame, over its mean."""
+        return abs(1 + self.power_noise * noise.power[..., exposure, :, None, None]) ** 0.5
 
-    def _pump(self, inputs: Values, noise: Noise, exposure: int) -> Values:
-        return self.optics.pump(inputs, self.pump_amplitude * self._laser(noise, exposure))
+    def _pump(
+        self, inputs: Float[Array, "... frame input"], noise: Noise, exposure: int
+    ) -> Inexact[Array, "... frame y x"]:
+        return self.pump_amplitude * self._laser(noise, exposure) * self.source.field(inputs)
 
     def _read(
-        self, camera: str, field: Values, noise: Noise, exposure: int, glow: Values = 0.0
-    ) -> Values:
-        place = list(self.optics.layout.cameras).index(camera)
-        drift = self.phase_drift * noise.drift[..., place, None, None, None]
-        normal = noise.cameras[camera]
-        normal = normal[..., exposure, :, :] if sees_probe(camera) else normal
-        return self.detectors[camera].read(field, normal, self._laser(noise, exposure), drift, glow)
-
-
-def neuron_axes(depth: int) -> list[str]:
-    """The name of each layer's axis in a result."""
-    return ["input", *(numbered("hidden", layer) for layer in range(1, depth)), "output"]
-
-
-def outer_products(deltas: Sequence[Values], activations: Sequence[Values]) -> Weights:
-    """Eq. 3 for each layer, summed over frames, from its δ and the activation before it."""
-    return tuple(matmul(delta.T, before) for delta, before in zip(deltas, activations, strict=True))
+        self,
+        detector: Detector,
+        field: Complex[Array, "... bin point"],
+        noise: Noise,
+        exposure: int,
+        glow: Float[Array, "... bin"] = 0.0,
+    ) -> Float[Array, "... frame bin"]:
+        normal, drift = noise.cameras[detector.name], noise.drift[detector.name]
+        normal = normal[..., exposure, :, :] if detector.sees_probe else normal
+        laser, drift = self._laser(noise, exposure), drift[..., None, None, None]
+        return detector.read(field, Conditions(normal, laser, drift, glow))

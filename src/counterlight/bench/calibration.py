@@ -1,128 +1,122 @@
-"""Calibration as a lab does it: with the cell out, from camera frames and a power meter.
+"""Calibration as a lab does it: steps that measure the bench, and keep what they find by name.
 
 Frames are averaged until their noise is gone, so a calibration does not depend on the seed.
 """
 
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from jaxtyping import Inexact
 
-from counterlight.bench.cameras import peaks, sees_probe
-from counterlight.bench.corrections import Corrections, measure_corrections
-from counterlight.bench.detector import bin_power, phasor
-from counterlight.bench.frames import Frames
-from counterlight.bench.optics import BenchOptics, BenchPlan
+from counterlight.bench.bench import Bench
+from counterlight.devices.detectors import WELL_USED, BalancedDetectors, phasor
 from counterlight.errors import SettingsError
-from counterlight.media.amplifier import PLANCK_TIMES_C
-from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
-from counterlight.settings.model import Settings
-
-_MATRICES, _VECTORS = 6, 4
-_WELL_USED = 0.9
-_LEAST_THROUGHPUT = 1e-7
+from counterlight.optics.arrays import Array, Scalar, is_traced, namespace, squared_modulus
 
 NOMINAL_PROBE = 0.02
 """The probe is launched and read at this relative power when it is taken as vanishingly weak."""
 
+Adjustments = Mapping[str, Mapping[str, Any]]
+"""New values for the fields of displays and detectors, by the parts' names."""
 
-class Readout(NamedTuple):
-    """One camera's references, its exposure, and the line from √electrons to a neuron's value."""
-
-    reference: Values
-    electrons_per_watt: Scalar
-    offset: Values
-    gain: Values
+_FRAMES, _SPREAD, _LEAST_AMPLITUDE = 8, 0.1, 1e-9
+_GROWTH = 20.0  # How much larger than the untrained ones a trained network's outputs may be.
 
 
 class Calibration(NamedTuple):
-    corrections: Corrections
-    pump_amplitude: Scalar  # On the DMD, in √(W/m²).
-    probe_amplitude: Scalar
-    readouts: dict[str, Readout]
-    readouts_without_cell: dict[str, Readout]
+    """What calibration has set. Pass it to another set-up to see that bench as one that drifted.
 
-
-def calibrate(
-    plan: BenchPlan,
-    optics: BenchOptics,
-    bare_plan: BenchPlan,
-    bare: BenchOptics,
-    settings: Settings | None = None,
-) -> Calibration:
-    """Calibrate `optics`. `bare` is the same bench with the cell taken out.
-
-    `settings` are those that both were bound to, if not the plan's own. They may be traced.
+    Attributes:
+        drive, probe_power: The laser's watts and the probe's share of them, at that time.
+        pump_amplitude, probe_amplitude: On the two sources in √(W/m²), if a step has set them.
+        parts: The adjustments to the bench.
+        without_media: Those that take their place while the media are out.
     """
-    settings, layers = settings or plan.settings, plan.settings.network.layers
-    names = list(plan.layout.cameras)
-    areas = {name: bare_plan.areas(name) for name in names}
-    corrections = measure_corrections(settings, bare, areas)
 
-    frames = Frames.random(np.random.default_rng(0), layers, _MATRICES, _VECTORS)
-    (weights, inputs, errors), theory, last = frames, frames.ideal, names[-1]
-    commands = corrections.commands(weights)
-    optics, bare = (each.showing(commands, corrections.pistons) for each in (optics, bare))
+    drive: Scalar
+    probe_power: Scalar
+    parts: Adjustments
+    without_media: Adjustments
+    pump_amplitude: Scalar | None = None
+    probe_amplitude: Scalar | None = None
 
-    def metered(field: Values, place: int, values: Values) -> Scalar:
-        area = plan.main.samplings[place].grid.sample_area
-        return squared_modulus(field).sum() * area / (values**2).sum()
+    def adjusted(self, name: str, **fields: Any) -> "Calibration":
+        return self._replace(parts={**self.parts, name: fields})
 
-    links, drive = optics.train.links, settings.laser.drive
-    pump = _root(drive / metered(links[0].forward(optics.pump(inputs, 1.0)), 0, theory["a1"]))
-    lit = plan.layout.dmd1.y.width * plan.layout.dmd1.x.width
-    if namespace(pump) is np and not drive / (pump**2 * lit) > _LEAST_THROUGHPUT:
-        raise SettingsError(
-            f"Almost no light reaches the cell: laser.drive would take {pump**2 * lit:.2g} W on "
-            "the DMD. Check the decentres, shifts and widths between the DMD and the cell."
+
+class Lab(Protocol):
+    """What a step can do with the bench that it calibrates."""
+
+    def bench(self, calibration: Calibration, media: bool = True) -> Bench:
+        """The bench in double precision, as far as it has been calibrated."""
+        ...
+
+    def watts(
+        self,
+        benches: tuple[Bench, Bench],
+        part: str,
+        light: Inexact[Array, "... y x"],
+        backward: bool,
+    ) -> Scalar:
+        """The power that `light` brings from its end of the train to a part, summed over frames.
+
+        No other medium acts on it. `benches` are those with and without their media.
+        """
+        ...
+
+
+class Step(ABC):
+    """One thing that is measured and adjusted. It must be traceable, for `fit` to follow it."""
+
+    @abstractmethod
+    def __call__(self, lab: Lab, calibration: Calibration) -> Calibration: ...
+
+
+@dataclass(frozen=True)
+class LevelOutputs(Step):
+    """Looks at the output's detectors for random inputs and untrained weights, with the media in.
+
+    It refuses a train that leaves them dark. Balanced detectors get a gain that takes such outputs
+    to order one, and a reference that is locked to the light that every weight at 1 sends.
+    """
+
+    def __call__(self, lab: Lab, calibration: Calibration) -> Calibration:
+        bench, rng = lab.bench(calibration), np.random.default_rng(0)
+        inputs, quiet = rng.uniform(0, 1, (_FRAMES, bench.layers[0])), bench.silence(_FRAMES)
+        inputs[:, -1], output = 1, bench.output
+        if is_traced(bench) and not isinstance(output, BalancedDetectors):
+            return calibration
+
+        def fields(weights: Any) -> Any:
+            return bench.field_at(
+                output, bench.showing(weights, quiet).forward(inputs, quiet).light
+            )
+
+        typical = squared_modulus(fields(bench.first_weights(inputs, _SPREAD, rng))).mean() ** 0.5
+        if not is_traced(typical) and not typical > _LEAST_AMPLITUDE * bench.pump_amplitude:
+            raise SettingsError(
+                "Almost no light reaches the detectors. Raise the laser's power, lower a cell's "
+                "optical_depth or temperature, or check that the stops and detectors lie in the "
+                "beam."
+            )
+        if not isinstance(output, BalancedDetectors):
+            return calibration
+        lit = fields([np.ones(display.shape) for display in bench.displays])
+        xp, peak = namespace(lit), _GROWTH * typical
+        reference = output.contrast * peak * xp.exp(1j * xp.angle(phasor(lit, output.areas).sum()))
+        brightest = ((output.contrast + 1) * peak) ** 2 / 2 * output.areas.sum(axis=-1).max()
+        exposure = exposure_for(output, brightest)
+        return calibration.adjusted(
+            output.name, reference=reference, gain=1 / typical, exposure=exposure
         )
-    # Training takes |z1| up to about 1, so the drive is the peak forward power in use.
-    share = settings.probe.power if plan.settings.probe.power else NOMINAL_PROBE
-    wanted = share * drive / peaks(layers)[last] ** 2
-    probe = _root(wanted / metered(links[-1].backward(optics.probe(errors, 1.0)), -1, theory[last]))
-
-    def fields(optics: BenchOptics) -> dict[str, Values]:
-        forward = optics.train.forward(optics.pump(inputs, pump))
-        backward = optics.train.backward(optics.probe(errors, probe), forward)
-        return {
-            name: optics.at_camera(name, backward if sees_probe(name) else forward)
-            for name in names
-        }
-
-    without, within = fields(bare), fields(optics)
-    bare_readouts, readouts = {}, {}
-    for name, peak in peaks(layers).items():
-        readout = bare_readouts[name] = _readout(
-            settings, without[name], areas[name], theory[name], peak
-        )
-        # The cell shifts the phase, so the references are locked again once it is in.
-        shift = phasor(within[name], plan.areas(name)) * phasor(without[name], areas[name]).conj()
-        xp = namespace(shift)
-        turn = xp.exp(1j * xp.angle(shift.sum(axis=(0, 1))))
-        readouts[name] = readout._replace(reference=readout.reference * turn)
-    return Calibration(corrections, pump, probe, readouts, bare_readouts)
 
 
-def _root(values: Values) -> Values:
-    return namespace(values).sqrt(values)
-
-
-def _readout(
-    settings: Settings, field: Values, areas: Values, theory: Values, peak: float
-) -> Readout:
-    camera = settings.camera
-
-    def slope(measured: Values) -> Values:
-        return (measured * theory).sum(axis=(0, 1)) / (theory**2).sum(axis=(0, 1))
-
-    unit = slope(phasor(field, areas))
-    reference = camera.reference * peak * unit
-    dark = bin_power(reference[:, None], areas)
-    photon = PLANCK_TIMES_C / settings.laser.wavelength
-    electrons_per_watt = camera.exposure * camera.efficiency / photon
-    if camera.full_well is not None:
-        brightest = dark.max() * (1 + 1 / camera.reference) ** 2
-        most = _WELL_USED * camera.full_well / brightest
-        electrons_per_watt = namespace(most, electrons_per_watt).minimum(electrons_per_watt, most)
-    offset = _root(dark * electrons_per_watt)
-    roots = _root(bin_power(field + reference[:, None], areas) * electrons_per_watt)
-    return Readout(reference, electrons_per_watt, offset, 1 / slope(roots - offset))
+def exposure_for(detector: Any, brightest: Scalar) -> Scalar:
+    """A detector's own exposure, or a shorter one if `brightest` watts would then fill its well."""
+    if (well := detector.sensor.full_well) is None:
+        return detector.exposure
+    longest = WELL_USED * well / (brightest * detector.responsivity)
+    return namespace(longest, detector.exposure).minimum(detector.exposure, longest)

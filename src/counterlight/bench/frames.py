@@ -1,35 +1,45 @@
 """Weights, inputs and errors to show, and what perfect linear layers make of them."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
-from counterlight.bench.cameras import cameras
-from counterlight.optics.arrays import Values
+from counterlight.cameras import cameras
+from counterlight.optics.arrays import Array
 
 
 class Frames(NamedTuple):
     """Weights are indexed [matrix, 1, ...], and inputs and errors [matrix, vector, ...]."""
 
-    weights: tuple[Values, ...]
-    inputs: Values
-    errors: Values
+    weights: tuple[Float[Array, "..."], ...]
+    inputs: Float[Array, "... input"]
+    errors: Float[Array, "... output"]
 
     @classmethod
     def random(
-        cls, rng: np.random.Generator, layers: tuple[int, ...], matrices: int, vectors: int
+        cls,
+        rng: np.random.Generator,
+        layers: tuple[int, ...],
+        matrices: int,
+        vectors: int,
+        shapes: Sequence[tuple[int, ...]] = (),
     ) -> "Frames":
-        """Weights and errors are uniform from −1 to 1, and inputs from 0 to 1."""
-        shapes = [(matrices, 1, after, before) for before, after in pairwise(layers)]
+        """Weights and errors are uniform from −1 to 1, and inputs from 0 to 1.
+
+        The weights have these `shapes`, or else those of the matrices between the `layers`.
+        """
+        shapes = shapes or [(after, before) for before, after in pairwise(layers)]
         return cls(
-            tuple(rng.uniform(-1, 1, shape) for shape in shapes),
+            tuple(rng.uniform(-1, 1, (matrices, 1, *shape)) for shape in shapes),
             rng.uniform(0, 1, (matrices, vectors, layers[0])),
             rng.uniform(-1, 1, (matrices, vectors, layers[-1])),
         )
 
     @property
-    def ideal(self) -> dict[str, Values]:
+    def ideal(self) -> dict[str, Float[Array, "..."]]:
         """What each camera would read of perfect products, with no activation."""
         ahead, behind = [self.inputs], [self.errors]
         for matrix in self.weights:

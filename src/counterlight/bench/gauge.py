@@ -3,13 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
-
-if TYPE_CHECKING:
-    from counterlight.bench.apparatus import Apparatus, Weights
 
 _DARK = 1e-6
 """A reading under this share of full scale is rounding, as when the probe is blocked."""
@@ -18,7 +15,7 @@ _DARK = 1e-6
 class Trial(NamedTuple):
     """Weights to show, with inputs (frames, inputs) and errors (frames, outputs) to send."""
 
-    weights: "Weights"
+    weights: tuple[np.ndarray, ...]
     inputs: np.ndarray
     errors: np.ndarray
 
@@ -31,17 +28,19 @@ class Gauge:
 
     Attributes:
         finer: Given the error that was found, gives the same bench on the grids to try next.
+        edited: Whether the train was changed in Python, so that no settings describe it.
     """
 
     def __init__(
         self,
-        bench: "Apparatus",
+        bench: Any,
         tolerance: float,
-        make_twin: Callable[[], "Apparatus"],
-        finer: Callable[[float], "Apparatus"],
+        make_twin: Callable[[], Any],
+        finer: Callable[[float], Any],
+        edited: bool = False,
     ) -> None:
         self._bench, self._make_twin = bench, make_twin
-        self.tolerance, self.finer = tolerance, finer
+        self.tolerance, self.finer, self.edited = tolerance, finer, edited
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Gauge)
@@ -50,10 +49,10 @@ class Gauge:
         return 0
 
     @cached_property
-    def _twin(self) -> "Apparatus":
+    def _twin(self) -> Any:
         return self._make_twin()
 
-    def was_made_for(self, bench: "Apparatus") -> bool:
+    def was_made_for(self, bench: Any) -> bool:
         """Whether `bench` is still as it was set up."""
         return bool(eqx.tree_equal(replace(bench, gauge=None), self._bench))
 

@@ -1,22 +1,23 @@
-"""Random matrix–vector products, measured as for the paper's Fig. 2."""
+"""Random frames and their readings: for matrix layers, the products of the paper's Fig. 2."""
 
 from typing import NamedTuple
 
 import equinox as eqx
 import jax
 import numpy as np
+from jaxtyping import Float
 
 from counterlight.bench.apparatus import precision_of
 from counterlight.bench.bench import Bench
 from counterlight.bench.frames import Frames
-from counterlight.optics.arrays import Values
+from counterlight.optics.arrays import Array
 
 
 class Products(NamedTuple):
     """What was shown, and what each camera read, by [matrix, vector, neuron]."""
 
     frames: Frames
-    readings: dict[str, Values]
+    readings: dict[str, Float[Array, "matrix vector _"]]
 
 
 def random_products(
@@ -26,33 +27,36 @@ def random_products(
     vectors: int = 5,
     noisy: bool = True,
 ) -> Products:
-    frames = Frames.random(rng, bench.layers, matrices, vectors)
+    shapes = [display.shape for display in bench.displays]
+    frames = Frames.random(rng, bench.layers, matrices, vectors, shapes)
     noise = bench.noise(rng.standard_normal, vectors, (matrices,))
     noise = noise if noisy else bench.noise(np.zeros, vectors, (matrices,))
     bench = bench if noisy else bench.with_ideal_sensors()
     weights = [matrix[:, 0] for matrix in frames.weights]
     with precision_of(bench):
         readings = _measure(bench, (weights, frames.inputs, frames.errors, noise))
-    named = zip(bench.optics.layout.cameras, readings, strict=True)
+    named = zip((each.name for each in bench.detectors), readings, strict=True)
     return Products(frames, {name: np.asarray(values, float) for name, values in named})
 
 
 @eqx.filter_jit
-def _measure(bench: Bench, frames: tuple) -> tuple[Values, ...]:
+def _measure(bench: Bench, frames: tuple) -> tuple[Float[Array, "..."], ...]:
     return jax.lax.map(lambda frame: bench.measure(*frame), frames)
 
 
-def quiet_readings(bench: Bench, frames: Frames) -> tuple[Values, ...]:
+def quiet_readings(bench: Bench, frames: Frames) -> tuple[Float[Array, "..."], ...]:
     """Every camera's reading, with ideal sensors and no noise. Plain values need no compiling."""
     return tuple(bench.quiet_readings(*frames).values())
 
 
-def signal_to_noise(theory: Values, measured: Values) -> float:
+def signal_to_noise(theory: Float[Array, "... bin"], measured: Float[Array, "... bin"]) -> float:
     """std(theory) / std(measured − theory), after a straight-line calibration of each output."""
     return float(theory.std() / (straightened(theory, measured) - theory).std())
 
 
-def straightened(theory: Values, measured: Values) -> Values:
+def straightened(
+    theory: Float[Array, "... bin"], measured: Float[Array, "... bin"]
+) -> Float[Array, "... bin"]:
     """`measured` with each output's fitted slope and offset removed."""
     frames = tuple(range(theory.ndim - 1))
     signal, reading = theory - theory.mean(frames), measured - measured.mean(frames)

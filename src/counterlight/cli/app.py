@@ -7,6 +7,7 @@ import sys
 from cyclopts import App
 
 from counterlight.cli import single
+from counterlight.cli.evaluate import evaluate
 from counterlight.cli.export import export
 from counterlight.cli.figures import figures
 from counterlight.cli.fit import fit
@@ -22,6 +23,7 @@ app = App(
 )
 for command in (single.init, single.train, single.check, single.view, single.characterize):
     app.command(command)
+app.command(evaluate)
 app.command(figures)
 app.command(sweep)
 app.command(study)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import module_from_spec, spec_from_file_location
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from counterlight.cli.compilations import cache_compilations
-from counterlight.saving import claimed, refuse_to_overwrite, require_writable
+from counterlight.errors import SettingsError
+from counterlight.saving import claimed, is_free, refuse_to_overwrite, require_writable
 from counterlight.settings.loading import load_settings, parse_assignments
 from counterlight.settings.model import Settings
 
@@ -33,14 +35,26 @@ class Options:
     ] = None
     json: Annotated[bool, Parameter(help="Print one JSON object, and nothing else.")] = False
     overwrite: Annotated[bool, Parameter(help="Replace earlier results in the folder.")] = False
+    kinds: Annotated[
+        Sequence[Path], Parameter(help="Run a Python file that defines kinds of table. Repeatable.")
+    ] = ()
+
+    def __post_init__(self) -> None:
+        for path in self.kinds:
+            _import_kinds(path)
 
     def settings(self, experiment: str) -> Settings:
         return load_settings(experiment, parse_assignments(self.set))
 
     @contextmanager
-    def folder(self, command: str, *names: str) -> Iterator[Path]:
-        """Claim the folder, and refuse to overwrite `names` in it, before any work is done."""
-        folder = self.out or _new_folder(command)
+    def folder(self, command: str, *names: str, resuming: str = "") -> Iterator[Path]:
+        """Claim the folder, and refuse to overwrite `names` in it, before any work is done.
+
+        With none given, it is a new one, or one that a killed run left with a `resuming` file.
+        """
+        left = Path("results").glob(f"{command}-*/{resuming}") if resuming else ()
+        unfinished = (path.parent for path in sorted(left) if is_free(path.parent))
+        folder = self.out or next(unfinished, None) or _new_folder(command)
         try:
             with claimed(folder):
                 for path in (folder / name for name in names):
@@ -59,6 +73,16 @@ class Options:
 
 
 DEFAULTS = Options()
+
+
+def _import_kinds(path: Path) -> None:
+    """Only a file that the user names is run. No experiment or result can name one."""
+    name = f"counterlight_kinds_{path.stem}"
+    if not path.is_file() or not (spec := spec_from_file_location(name, path.resolve())):
+        raise SettingsError(f"--kinds {path}: that is not a Python file.")
+    assert spec.loader is not None
+    sys.modules[name] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
 
 
 def _new_folder(command: str) -> Path:

@@ -28,12 +28,12 @@ def export(
     ] = None,
     options: Options = DEFAULTS,
 ) -> None:
-    """Write the SLM and DMD frames for trained weights, at the devices' own sizes."""
+    """Write each device's frames for trained weights, at the devices' own sizes."""
     overrides = parse_assignments(options.set)
     chosen = None if examples is None else _indices(examples)
     rows = None if inputs is None else read_table(inputs).numbers()
     with options.folder("export", "manifest.json") as folder, progress_bar("Exporting"):
-        from counterlight.studies.exporting import export
+        from counterlight.analysis.exporting import export
 
         frames, manifest = export(
             run, folder, overrides, examples=chosen, inputs=rows, overwrite=options.overwrite

@@ -26,13 +26,13 @@ def fit(
     """Fit settings to measurements, and write the fitted bench as an experiment file."""
     settings, names = options.settings(experiment), ("twin.toml", "fit.nc", "fit.png")
     with options.folder("fit", *names) as folder, progress_bar("Fitting") as progress:
-        from counterlight.studies.fitting.fitter import fit
+        from counterlight.analysis.fitting.fitter import fit
 
         # The number of steps is not known ahead, so the bar only shows that they are being taken.
         result = fit(settings, data=data, free=free, progress=lambda n: progress(n, n + 4))
+        from counterlight.analysis.fitting.reporting import estimates, fit_summary, save_twin
         from counterlight.plots.fit import plot_fit
         from counterlight.plots.style import save_figure
-        from counterlight.studies.fitting.reporting import estimates, fit_summary, save_twin
 
         with together():
             twin = save_twin(result, folder / names[0], options.overwrite)

@@ -31,11 +31,12 @@ def study(
     options: Options = DEFAULTS,
 ) -> None:
     """Run a ready-made study, and save its data, figure and report. The same --out resumes."""
-    from counterlight.studies.ready.request import FILES, Request
-    from counterlight.studies.ready.running import Work
-    from counterlight.studies.sweeps.values import parse_vary
+    from counterlight.analysis.sweeps.values import parse_vary
+    from counterlight.studies.request import FILES, Request
+    from counterlight.studies.running import Work
 
-    request = Request(name, options.settings(experiment), parse_vary(vary), seeds, limit, plane)
+    settings = options.settings(experiment)
+    request = Request(name, settings, parse_vary(settings.known, vary), seeds, limit, plane)
     with options.folder(f"study-{name}", *FILES) as folder:
         with progress_bar(f"Studying into {folder}") as progress:
             result = Work(request, folder, scheduler, progress).run()

@@ -11,7 +11,7 @@ from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_
 from counterlight.errors import CounterlightError, SettingsError
 from counterlight.results import load_result, notes_of, save_result
 from counterlight.saving import together
-from counterlight.settings.loading import parse_assignments
+from counterlight.settings.loading import known_keys, parse_assignments
 from counterlight.settings.presets import DEFAULT_PRESET
 
 if TYPE_CHECKING:
@@ -44,14 +44,20 @@ def sweep(
     options: Options = DEFAULTS,
 ) -> None:
     """Train or characterize over settings and seeds. The same --out resumes or extends."""
-    from counterlight.studies.sweeps.points import SweepGrid
-    from counterlight.studies.sweeps.running import run_grid
-    from counterlight.studies.sweeps.table import records, save_table
-    from counterlight.studies.sweeps.values import parse_vary
+    from counterlight.analysis.sweeps.points import SweepGrid
+    from counterlight.analysis.sweeps.running import run_grid
+    from counterlight.analysis.sweeps.table import records, save_table
+    from counterlight.analysis.sweeps.values import parse_vary
 
     if not vary and seeds == 1:
         raise SettingsError('Nothing is varied. Add --vary "slit.width=30um,60um", or --seeds 5.')
-    grid = SweepGrid(experiment, parse_vary(vary), parse_assignments(options.set), seeds, measure)
+    grid = SweepGrid(
+        experiment,
+        parse_vary(known_keys(experiment), vary),
+        parse_assignments(options.set),
+        seeds,
+        measure,
+    )
     with options.folder("sweep") as folder:
         with progress_bar(f"Sweeping into {folder}") as progress:
             result = run_grid(
@@ -116,10 +122,10 @@ def _set_aside(folder: Path, result: "xr.Dataset") -> Path | None:
 
 def _medians(result: "xr.Dataset") -> str:
     """The headline figures at each combination of settings, with the range over seeds."""
+    from counterlight.analysis.sweeps.gathering import headlines, varied_keys
     from counterlight.plots.sweep import axis_label, shown, tick_texts
-    from counterlight.studies.sweeps.gathering import HEADLINES, varied_keys
 
-    keys, names = varied_keys(result), list(HEADLINES[result.attrs["measure"]])
+    keys, names = varied_keys(result), headlines(result)
     named = result[names].assign_coords({key: tick_texts(shown(result, key)[0]) for key in keys})
     frame = named.to_dataframe([*keys, "seed"])
 

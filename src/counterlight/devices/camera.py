@@ -8,7 +8,7 @@ from counterlight.optics.arrays import Scalar, Values, namespace, quantise
 class Sensor(eqx.Module):
     """Turns electrons into a reading, also in electrons. The defaults are perfect.
 
-    Shot noise is taken as Gaussian, which holds because the reference lights every pixel.
+    Shot noise is taken as Gaussian, which holds for a bin with more than some tens of electrons.
     """
 
     shot_noise: bool = eqx.field(static=True, default=False)

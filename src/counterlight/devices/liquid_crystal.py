@@ -129,6 +129,14 @@ class LiquidCrystal(eqx.Module):
         return namespace(self).interp(distance / self.fringing, *map(np.copy, _blurred_edge()))
 
 
+def with_neighbours(pixels: Values) -> Values:
+    """The 3 × 3 pixels round each one, on two new last axes."""
+    xp, (rows, columns) = namespace(pixels), pixels.shape
+    padded = xp.pad(pixels, 1, mode="edge")
+    shifted = [padded[i : i + rows, j : j + columns] for i in range(3) for j in range(3)]
+    return xp.stack(shifted, axis=-1).reshape(rows, columns, 3, 3)
+
+
 def _share(phases: Values) -> Values:
     """Phases as shares of a wave, from 0 at −π."""
     return (phases / (2 * np.pi) + 0.5) % 1

@@ -3,6 +3,7 @@
 import equinox as eqx
 import numpy as np
 
+from counterlight.devices.liquid_crystal import with_neighbours
 from counterlight.devices.slm import GratingModulator
 from counterlight.optics.arrays import Scalar, Values, namespace, scan
 from counterlight.optics.grid import Direction
@@ -35,17 +36,9 @@ class MappedModulator(GratingModulator):
             phases = self.panel.phases(self._on_pixels(blocks) + self.correction, flicker)
             if self.panel.fringing is not None:
                 # NumPy's sines are far quicker in single precision, which resolves any grey level.
-                phases = _with_neighbours(phases.astype(np.float32) if xp is np else phases)
+                phases = with_neighbours(phases.astype(np.float32) if xp is np else phases)
             return None, self.panel.transmission(phases, 1 / self.period) * error
 
         # One frame at a time, as each pixel is integrated over many points.
         frames = scan(frame, None, wanted.reshape(-1, *wanted.shape[-3:]), False, xp)[1]
         return frames.reshape(*wanted.shape[:-3], 1, *self.correction.shape)
-
-
-def _with_neighbours(pixels: Values) -> Values:
-    """The 3 × 3 pixels round each one, on two new last axes."""
-    xp, (rows, columns) = namespace(pixels), pixels.shape
-    padded = xp.pad(pixels, 1, mode="edge")
-    shifted = [padded[i : i + rows, j : j + columns] for i in range(3) for j in range(3)]
-    return xp.stack(shifted, axis=-1).reshape(rows, columns, 3, 3)

@@ -182,8 +182,8 @@ class Plan:
         It is the change when every assumption of the plan is relaxed: finer points, wider windows
         and bands, no stop left out and no shortcuts. It is in double precision, except with media
         at a tolerance of 0.001 or more. With a `probe`, it is the larger of that and the error of
-        `backward`. It cannot be traced. Where the relaxed plan would be too large or too steep, it is the change
-        at three times the tolerance.
+        `backward`. It cannot be traced. Where the relaxed plan would be too large or too steep, it
+        is the change at three times the tolerance.
         """
         train, field, probe = known_values((train, field, probe))
         if is_traced(train, field, probe):

@@ -5,12 +5,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from counterlight.devices.dmd import Micromirrors
 from counterlight.devices.liquid_crystal import LiquidCrystal
-from counterlight.devices.slm import GratingModulator
 from counterlight.lab.images import SANTEC_CORNER
-from counterlight.lab.placement import Area, mirror_areas
-from counterlight.settings.model import Settings
+from counterlight.lab.placement import Area, Placement
 
 SANTEC_LEVELS = 1024
 
@@ -23,26 +20,29 @@ def slm_frame(
     panel: LiquidCrystal, phases: np.ndarray, area: Area, correction: np.ndarray
 ) -> np.ndarray:
     """The grey levels for `phases` in an `area`, on top of a `correction` of the whole panel."""
-    wanted = correction.copy()
-    rows, columns = np.arange(area.height) + area.top, np.arange(area.width) + area.left
-    down, along = (rows >= 0) & (rows < len(wanted)), (columns >= 0) & (columns < wanted.shape[1])
-    wanted[np.ix_(rows[down], columns[along])] += phases[np.ix_(down, along)]
+    wanted = correction + laid_on(correction.shape, area, phases)
     return panel.levels(wanted).astype(np.min_scalar_type(top_level(panel)))
 
 
-def dmd_frame(settings: Settings, inputs: np.ndarray) -> np.ndarray:
-    """The mirrors that are on. The relay inverts, so the first input is on the right."""
-    dmd, area = settings.dmd, mirror_areas(settings)[0]
-    frame = np.zeros((dmd.rows, dmd.columns), bool)
-    stripes = Micromirrors(dmd.mirrors).pattern(inputs[::-1]) > 0
-    frame[area.top : area.top + area.height, area.left : area.left + area.width] = stripes
+def amplitude_frame(amplitudes: np.ndarray, levels: int, placement: Placement) -> np.ndarray:
+    """The grey levels for amplitudes from 0 to 1. The rest of the device is dark."""
+    laid = laid_on(placement.whole[2:], placement.used, amplitudes)
+    return np.round(laid.clip(0, 1) * (levels - 1)).astype(np.min_scalar_type(levels - 1))
+
+
+def laid_on(shape: tuple[int, ...], area: Area, values: np.ndarray) -> np.ndarray:
+    """A whole frame that is zero but for `values` in an `area`, which may overhang it."""
+    frame = np.zeros(shape, values.dtype)
+    rows, columns = np.arange(area.height) + area.top, np.arange(area.width) + area.left
+    down, along = (rows >= 0) & (rows < shape[0]), (columns >= 0) & (columns < shape[1])
+    frame[np.ix_(rows[down], columns[along])] = values[np.ix_(down, along)]
     return frame
 
 
-def file_names(slm: GratingModulator) -> list[str]:
+def file_names(name: str, panel: LiquidCrystal) -> list[str]:
     """The drivers' forms are left out if they cannot hold the levels."""
-    drivers = ["csv", "bmp"] if top_level(slm.panel) < SANTEC_LEVELS else []
-    return [f"{slm.name}.{suffix}" for suffix in ("png", *drivers, "npy")]
+    drivers = ["csv", "bmp"] if top_level(panel) < SANTEC_LEVELS else []
+    return [f"{name}.{suffix}" for suffix in ("png", *drivers, "npy")]
 
 
 def bitmap_form(panel: LiquidCrystal) -> str | None:

@@ -8,21 +8,18 @@ from counterlight.devices.liquid_crystal import Response
 from counterlight.errors import SettingsError
 from counterlight.lab.beams import beam_filter
 from counterlight.lab.maps import WavefrontMap, read_map
+from counterlight.lab.placement import Placement
 from counterlight.lab.response import Stated, read_response
 from counterlight.lab.zernikes import read_zernikes
 from counterlight.optics.arrays import namespace
 from counterlight.optics.plates import LegendreFilter, ZernikePlate
+from counterlight.settings.lab import DmdFiles
 from counterlight.settings.model import Settings
 from counterlight.settings.schema import Slm
 
 
-def slm_section(settings: Settings, layer: int) -> tuple[str, Slm]:
-    """The name and settings of a layer's SLM. Those past the second are made as the second is."""
-    return ("slm1", settings.slm1) if layer == 1 else ("slm2", settings.slm2)
-
-
-def response_of(settings: Settings, layer: int) -> Response | None:
-    name, slm = slm_section(settings, layer)
+def response_of(name: str, slm: Slm, settings: Settings) -> Response | None:
+    """The measured response of the SLM called `name`, if it has one."""
     if slm.response is None:
         return None
     falls = slm.rising_grey and slm.rising_grey == "removes delay"
@@ -31,53 +28,51 @@ def response_of(settings: Settings, layer: int) -> Response | None:
     return read_response(slm.response, stated, wavelength, settings.calibration.response)
 
 
-def delay_falls(settings: Settings, layer: int) -> bool:
+def delay_falls(name: str, slm: Slm, settings: Settings) -> bool:
     """Whether a rising grey level removes delay, as a rising voltage does in most panels."""
-    if response := response_of(settings, layer):
+    if response := response_of(name, slm, settings):
         return response.falls
-    return slm_section(settings, layer)[1].rising_grey != "adds delay"
+    return slm.rising_grey != "adds delay"
 
 
-def map_of(settings: Settings, layer: int) -> WavefrontMap | None:
-    name, slm = slm_section(settings, layer)
+def map_of(name: str, slm: Slm, settings: Settings) -> WavefrontMap | None:
+    """The wavefront error that the SLM's map gives, if it has one."""
     if slm.map is None:
         return None
     sign = -1 if slm.map_kind == "correction" else 1
     # A correction's grey levels are made to be added to a frame's, whichever way its phase runs.
-    if sign < 0 and slm.map_level_2pi and delay_falls(settings, layer):
+    if sign < 0 and slm.map_level_2pi and delay_falls(name, slm, settings):
         sign = 1
     scale = slm.map_level_2pi, slm.map_unit, slm.map_wavelength
-    measured = read_map(slm.map, f"{name}.map", sign, slm.map_pitch, *scale)
-    hologram, (rows, columns) = settings.hologram, measured.error.shape
+    return read_map(slm.map, f"{name}.map", sign, slm.map_pitch, *scale)
+
+
+def require_whole_panel(measured: WavefrontMap, slm: Slm, placement: Placement) -> None:
+    """A map that is made to be displayed, in the panel's own pixels, must have all of them."""
+    (rows, columns), whole = measured.error.shape, placement.whole
     displayable = slm.map_kind == "correction" or measured.path.suffix.lower() == ".csv"
-    native = displayable and slm.map_pitch == hologram.pitch
-    if native and (rows, columns) != (hologram.rows, hologram.columns):
+    if displayable and slm.map_pitch == placement.pitch and (rows, columns) != whole[2:]:
         raise SettingsError(
-            f"{slm.map} has {columns} columns and {rows} rows of the SLM's own pixels, but "
-            f"hologram.columns = {hologram.columns} and hologram.rows = {hologram.rows}. Set those "
-            "to the panel's size, or check that the file is whole."
+            f"{slm.map} has {columns} columns and {rows} rows of the SLM's own pixels, but the "
+            f"panel has {whole.width} and {whole.height}. Set hologram.columns and hologram.rows, "
+            "or a table's columns and rows, to the panel's size, or check that the file is whole."
         )
-    return measured
 
 
-def map_is_displayed(settings: Settings, layer: int) -> bool:
+def map_is_displayed(slm: Slm, settings: Settings) -> bool:
     """Whether the SLM's frames cancel its map pixel by pixel."""
-    slm, chosen = slm_section(settings, layer)[1], settings.calibration.map
+    chosen = settings.calibration.map
     return slm.map is not None and (slm.map_kind == "correction" if chosen is None else chosen)
 
 
-def profile_of(settings: Settings, height: float, width: float) -> LegendreFilter:
-    dmd = settings.dmd
-    row, column = dmd.profile_row, dmd.profile_column
+def profile_of(
+    source: DmdFiles, lit: tuple[float, float], patch: tuple[float, float], tolerance: float
+) -> LegendreFilter:
+    """A source's illumination over its `lit` height and width. A weight sums one `patch` of it."""
+    row, column = source.profile_row, source.profile_column
     centre = None if row is None or column is None else (row, column)
-    hologram = settings.hologram
-    # A weight sums one row's height of its input's mirrors, of which about half are on.
-    patch = (
-        hologram.row_height * hologram.pitch / hologram.magnification(dmd),
-        dmd.mirrors * dmd.pitch / 2,
-    )
-    frame = dmd.profile or "", dmd.profile_pitch or 0.0, dmd.profile_background, centre
-    return beam_filter(*frame, height, width, patch, settings.sampling.tolerance)
+    frame = source.profile or "", source.profile_pitch or 0.0, source.profile_background, centre
+    return beam_filter(*frame, *lit, patch, tolerance)
 
 
 def zernike_plate(section: Any, height: float, width: float) -> ZernikePlate:

@@ -1,11 +1,10 @@
-"""Where the lit areas lie on the devices' own pixels."""
+"""Where the area in use lies on a device's own pixels."""
 
 from typing import NamedTuple
 
-from counterlight.devices.slm import Blocks
 from counterlight.errors import SettingsError
 from counterlight.optics.grid import Axis, Grid
-from counterlight.settings.model import GUARD_PERIODS, Settings
+from counterlight.settings.kinds.devices import Placed
 
 
 class Area(NamedTuple):
@@ -20,70 +19,34 @@ class Area(NamedTuple):
         top, left, height, width = self
         return Area(top + margin, left + margin, height - 2 * margin, width - 2 * margin)
 
-    def grid(self, settings: Settings) -> Grid:
-        """Its pixels on an SLM, measured from the panel's centre."""
-        pitch, whole = settings.hologram.pitch, panel(settings)
-        y = Axis(self.height, pitch, pitch * (self.top + (self.height - whole.height) / 2))
-        return Grid(
-            y, Axis(self.width, pitch, pitch * (self.left + (self.width - whole.width) / 2))
-        )
 
+class Placement(NamedTuple):
+    """A whole device, and the `used` part of it. That part's blank `guard` band may overhang."""
 
-def panel(settings: Settings) -> Area:
-    return Area(0, 0, settings.hologram.rows, settings.hologram.columns)
+    whole: Area
+    used: Area
+    pitch: float
+    guard: int
 
+    @classmethod
+    def of(
+        cls, name: str, part: Placed, shape: tuple[int, int], pitch: float, guard: int = 0
+    ) -> "Placement":
+        """For `shape` pixels of the device called `name`, which are centred unless it says not."""
+        whole = Area(0, 0, part.rows or shape[0], part.columns or shape[1])
+        top = (whole.height - shape[0]) // 2 if part.top is None else part.top
+        left = (whole.width - shape[1]) // 2 if part.left is None else part.left
+        first, last, height, width = (used := Area(top, left, *shape)).inset(guard)
+        if min(first, last, whole.height - first - height, whole.width - last - width) < 0:
+            raise SettingsError(
+                f"{name} uses {width} × {height} pixels from column {last} and row {first}, but "
+                f"the device has {whole.width} × {whole.height}. Raise its columns and rows, which "
+                "for a preset's SLMs are hologram.columns and hologram.rows."
+            )
+        return cls(whole, used, pitch, guard)
 
-def weights_area(settings: Settings, layer: int, rows: Blocks, columns: Blocks) -> Area:
-    """A layer's blocks with their guard band, which may overhang the panel.
-
-    They are centred, unless SLM-1's must move left to make room for the sign area.
-    """
-    whole, guard = panel(settings), columns.guard
-    left = (whole.width - columns.size) // 2
-    if layer == 1:
-        beside = _gap(settings) + _sign_width(settings)
-        left = max(min(left, whole.width - beside - columns.size), -guard)
-    area = Area((whole.height - rows.size) // 2, left, rows.size, columns.size)
-    blocks = area.inset(guard)
-    if blocks.height > whole.height or blocks.width > whole.width:
-        raise SettingsError(
-            f"SLM-{layer}'s blocks take {blocks.width} × {blocks.height} pixels, but "
-            f"hologram.columns and hologram.rows are {whole.width} × {whole.height}."
-        )
-    return area
-
-
-def sign_area(settings: Settings, blocks: Area) -> Area:
-    """The columns that give the probe its signs, to the right of SLM-1's `blocks`."""
-    height = settings.network.layers[-2] * settings.hologram.row_spacing
-    top = blocks.top + (blocks.height - height) // 2
-    return Area(top, blocks.left + blocks.width + _gap(settings), height, _sign_width(settings))
-
-
-def mirror_areas(settings: Settings) -> tuple[Area, Area]:
-    """DMD-1 and DMD-2, which one inverting relay images onto SLM-1's blocks and sign area."""
-    dmd, layers = settings.dmd, settings.network.layers
-    first, second = layers[0] * dmd.mirrors, layers[-1] * dmd.mirrors
-    mirrors_per_pixel = dmd.mirrors / settings.hologram.column_pixels(dmd)
-    gap = min(round(_gap(settings) * mirrors_per_pixel), dmd.columns - first - second)
-    row = settings.hologram.row_spacing * mirrors_per_pixel
-    heights = round(layers[1] * row), round(layers[-2] * row)
-    left = max((dmd.columns - first) // 2, second + gap)
-    tops = [(dmd.rows - height) // 2 for height in heights]
-    return (
-        Area(tops[0], left, heights[0], first),
-        Area(tops[1], left - gap - second, heights[1], second),
-    )
-
-
-def _sign_width(settings: Settings) -> int:
-    return round(settings.network.layers[-1] * settings.hologram.column_pixels(settings.dmd))
-
-
-def _gap(settings: Settings) -> int:
-    """The pixels from the weights to the signs: both guard bands, where the devices have room."""
-    dmd, hologram, layers = settings.dmd, settings.hologram, settings.network.layers
-    block = hologram.column_pixels(dmd)
-    room = min(hologram.columns, dmd.columns * block / dmd.mirrors)
-    spare = int(room - round(layers[0] * block) - _sign_width(settings))
-    return max(min(2 * GUARD_PERIODS * hologram.period, spare), 0)
+    def grid(self, area: Area) -> Grid:
+        """An area's pixels, measured from the device's centre."""
+        y = self.pitch * (area.top + (area.height - self.whole.height) / 2)
+        x = self.pitch * (area.left + (area.width - self.whole.width) / 2)
+        return Grid(Axis(area.height, self.pitch, y), Axis(area.width, self.pitch, x))

@@ -1,11 +1,13 @@
 """How well the probe's gradients agree with autodiff through the same wave model."""
 
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from counterlight.bench.apparatus import Apparatus, Weights, precision_of
+from counterlight.learning.losses import Loss, cross_entropy
 from counterlight.learning.methods import Batch, Exact, Optical
 from counterlight.optics.arrays import Values, cast
 
@@ -17,20 +19,23 @@ def both_gradients(
     labels: Values,
     logit_gain: float,
     rng: np.random.Generator,
+    loss: Loss = cross_entropy,
 ) -> tuple[Weights, Weights]:
     """Optical gradients with their noise, and exact ones with none. Arrays start with the step."""
     steps, frames = labels.shape
     noise = bench.noise(rng.standard_normal, frames, (steps,))
     batches = weights, inputs, np.eye(bench.layers[-1])[labels], noise
     with precision_of(bench):
-        return jax.device_get(_both(bench, *cast((logit_gain, batches), bench.dtype)))
+        return jax.device_get(_both(loss, bench, *cast((logit_gain, batches), bench.dtype)))
 
 
-@jax.jit
-def _both(bench: Apparatus, logit_gain: Values, batches: Any) -> tuple[Weights, Weights]:
+@partial(jax.jit, static_argnums=0)
+def _both(
+    loss: Loss, bench: Apparatus, logit_gain: Values, batches: Any
+) -> tuple[Weights, Weights]:
     def step(batch: Any) -> tuple[Weights, Weights]:
         weights, inputs, targets, noise = batch
-        examples, silence = Batch(inputs, targets, logit_gain), bench.silence(len(inputs))
+        examples, silence = Batch(inputs, targets, logit_gain, loss), bench.silence(len(inputs))
         optical = Optical().estimate(bench, weights, examples, noise)[0]
         return optical, Exact().estimate(bench.with_ideal_sensors(), weights, examples, silence)[0]
 

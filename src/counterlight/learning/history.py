@@ -1,14 +1,13 @@
 """What one training run measured, as a labelled data set."""
 
-from itertools import count, takewhile
 from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from counterlight.bench.apparatus import Weights
 from counterlight.learning.datasets import class_names, with_bias
+from counterlight.learning.losses import LOSSES, Loss
 from counterlight.learning.run import Run
 from counterlight.learning.steps import Record
 from counterlight.results import labelled
@@ -39,16 +38,24 @@ def recorded_steps(run: Run) -> np.ndarray:
     return np.arange(0, steps, 1 if size < 200 else ceil(steps * size / _RECORDED_WEIGHTS))
 
 
-def training_result(run: Run, history: History) -> "xr.Dataset":
+def scores(run: Run, outputs: np.ndarray, loss: Loss | None = None) -> tuple[float, float]:
+    """The accuracy and the loss of the outputs for the validation set."""
+    training, labels = run.settings.training, run.validation.labels
+    logits, targets = training.logit_gain * outputs.astype(float), np.eye(outputs.shape[-1])[labels]
+    lost = np.mean(np.asarray((loss or LOSSES[training.loss])(logits, targets)))
+    return float((outputs.argmax(axis=-1) == labels).mean()), float(lost)
+
+
+def training_result(run: Run, history: History, loss: Loss | None = None) -> "xr.Dataset":
     steps, final, validated, maps = history
     training, labels = run.settings.training, run.validation.labels
     outputs, z = validated[:, : len(labels)], f"z{len(final)}"
-    chances = log_softmax(training.logit_gain * outputs.astype(float), axis=-1)
+    accuracies, losses = zip(*(scores(run, each, loss) for each in outputs), strict=True)
     kept, epochs = recorded_steps(run), np.arange(len(outputs))
     samples = epochs * run.steps * training.batch_size
     variables: dict[str, Any] = {
-        "accuracy": ("epoch", (outputs.argmax(axis=-1) == labels).mean(axis=1)),
-        "loss": ("epoch", -chances[:, np.arange(len(labels)), labels].mean(axis=1)),
+        "accuracy": ("epoch", list(accuracies)),
+        "loss": ("epoch", list(losses)),
         "updates": ("epoch", epochs * run.steps),
         "exposures": ("epoch", samples * run.method.exposures(run.bench)),
         f"step_{z}": (("step", "frame", "output"), steps.outputs),
@@ -72,9 +79,3 @@ def training_result(run: Run, history: History) -> "xr.Dataset":
         variables[f"map_{z}"] = ("map_epoch", "x2", "x1", "output"), regions
         coords |= {"map_epoch": list(maps), "x1": MAP_AXIS, "x2": MAP_AXIS}
     return labelled("training", run.settings, variables, coords)
-
-
-def weights_of(result: "xr.Dataset") -> Weights:
-    """A training result's last weights, layer by layer."""
-    names = takewhile(result.__contains__, (f"w{layer}" for layer in count(1)))
-    return tuple(result[name].values for name in names)

@@ -8,34 +8,35 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Float
 
 from counterlight.bench.apparatus import Apparatus, Weights
-from counterlight.bench.bench import Bench, outer_products
+from counterlight.bench.bench import Bench
 from counterlight.bench.products import random_products
 from counterlight.learning.activation import Activation
-from counterlight.optics.arrays import Scalar, Values, matmul
+from counterlight.learning.losses import Loss, cross_entropy
+from counterlight.optics.arrays import Array, Scalar, matmul
 
-Estimate = tuple[Weights, Values]
+Vectors = Float[Array, "frame _"]
+Estimate = tuple[Weights, Vectors]
 
 _MATRICES, _VECTORS = 60, 5
 
 
 class Batch(NamedTuple):
-    inputs: Values
-    targets: Values  # One-hot.
+    """One step's examples, with one-hot targets, and how their outputs are scored."""
+
+    inputs: Float[Array, "frame input"]
+    targets: Float[Array, "frame output"]
     logit_gain: Scalar
+    score: Loss = cross_entropy
 
-    def loss(self, outputs: Values) -> Scalar:
-        """Mean softmax cross-entropy."""
-        return -(self.targets * jax.nn.log_softmax(self.logit_gain * outputs)).sum(axis=-1).mean()
+    def loss(self, outputs: Float[Array, "frame output"]) -> Scalar:
+        return jnp.mean(self.score(self.logit_gain * outputs, self.targets))
 
-    def errors(self, outputs: Values) -> Values:
-        """The outputs' δ = y − t."""
-        return jax.nn.softmax(self.logit_gain * outputs) - self.targets
-
-    def averaged(self, sums: Weights) -> Weights:
-        """The loss's gradients, from those of Σ errors · outputs."""
-        return tuple(self.logit_gain / len(self.inputs) * each for each in sums)
+    def errors(self, outputs: Float[Array, "frame output"]) -> Float[Array, "frame output"]:
+        """The outputs' δ = ∂loss/∂outputs, which electronics work out from the readings."""
+        return jax.grad(self.loss)(outputs)
 
 
 class Method(eqx.Module):
@@ -75,8 +76,7 @@ class Optical(Method):
     def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
         bench = bench.showing(weights, noise)
         forward = bench.forward(batch.inputs, noise)
-        sums = bench.gradients(batch.errors(forward.outputs), forward, noise)
-        return batch.averaged(sums), forward.outputs
+        return bench.gradients(batch.errors(forward.outputs), forward, noise), forward.outputs
 
 
 class Exact(Method):
@@ -85,7 +85,7 @@ class Exact(Method):
     rate_factor = best_factor = 4.0
 
     def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
-        def loss(weights: Weights) -> tuple[Scalar, Values]:
+        def loss(weights: Weights) -> tuple[Scalar, Vectors]:
             outputs = bench.showing(weights, noise).forward(batch.inputs, noise).outputs
             return batch.loss(outputs), outputs
 
@@ -118,22 +118,24 @@ class Modelled(Method):
     def prepare(cls, bench: Bench, rng: np.random.Generator) -> Method:
         return cls(measure_activations(bench, rng))
 
-    def fed_back(self, layer: int, deltas: list[Values], weights: Weights) -> Values:
+    def fed_back(self, layer: int, deltas: list[Vectors], weights: Weights) -> Vectors:
         """What reaches a hidden layer, counted from 0, of the `deltas` behind it."""
         return matmul(deltas[0], weights[layer + 1])
 
-    def slope(self, curve: Activation, z: Values) -> Values:
+    def slope(self, curve: Activation, z: Vectors) -> Vectors:
         return curve.derivative(z)
 
     def backpropagate(
-        self, weights: Weights, batch: Batch, activations: Sequence[Values], outputs: Values
+        self, weights: Weights, batch: Batch, activations: Sequence[Vectors], outputs: Vectors
     ) -> Weights:
         """Eqs. 3 and 4. No camera sees a hidden layer's z, so it is computed."""
         deltas, entering = [batch.errors(outputs)], (batch.inputs, *activations)
         for layer, curve in reversed(list(enumerate(self.curves))):
             slope = self.slope(curve, matmul(entering[layer], weights[layer].T))
             deltas.insert(0, self.fed_back(layer, deltas, weights) * slope)
-        return batch.averaged(outer_products(deltas, entering))
+        return tuple(
+            matmul(delta.T, before) for delta, before in zip(deltas, entering, strict=True)
+        )
 
 
 class InSilico(Modelled):
@@ -147,10 +149,10 @@ class InSilico(Modelled):
     def exposures(self, bench: Apparatus) -> int:
         return 0
 
-    def slope(self, curve: Activation, z: Values) -> Values:
+    def slope(self, curve: Activation, z: Vectors) -> Vectors:
         return curve.derivative(z) if self.true_slope else curve.transmission(z)
 
-    def forward(self, weights: Weights, inputs: Values) -> tuple[list[Values], Values]:
+    def forward(self, weights: Weights, inputs: Vectors) -> tuple[list[Vectors], Vectors]:
         """The activations and outputs that the digital model expects."""
         values = [inputs]
         for curve, matrix in zip(self.curves, weights[:-1], strict=True):
@@ -175,7 +177,7 @@ class Hybrid(Modelled):
 class DirectFeedback(Hybrid):
     """Direct feedback alignment: fixed random matrices take the outputs' δ to each layer."""
 
-    matrices: tuple[Values, ...]
+    matrices: tuple[Vectors, ...]
 
     @classmethod
     def prepare(cls, bench: Bench, rng: np.random.Generator) -> Method:
@@ -183,7 +185,7 @@ class DirectFeedback(Hybrid):
         curves = measure_activations(bench, rng)
         return cls(curves, tuple(rng.normal(0, 0.5, (outputs, count)) for count in hidden))
 
-    def fed_back(self, layer: int, deltas: list[Values], weights: Weights) -> Values:
+    def fed_back(self, layer: int, deltas: list[Vectors], weights: Weights) -> Vectors:
         return matmul(deltas[-1], self.matrices[layer])
 
 
@@ -204,7 +206,7 @@ class Perturbation(Method):
     def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
         signs, noises = noise
 
-        def measure(side: tuple[Scalar, Any]) -> Values:
+        def measure(side: tuple[Scalar, Any]) -> Vectors:
             nudged = bench.confined(jax.tree.map(lambda w, s: w + side[0] * s, weights, signs))
             return bench.showing(nudged, side[1]).forward(batch.inputs, side[1]).outputs
 

@@ -8,20 +8,35 @@ from counterlight.bench.apparatus import Apparatus
 from counterlight.errors import SettingsError
 from counterlight.learning.datasets import TASKS, split_examples
 from counterlight.learning.methods import METHODS
+from counterlight.learning.trained import trained_run, weights_for
+from counterlight.results import settings_of
 from counterlight.settings.data import data_shape
 from counterlight.settings.model import MAX_SAMPLES, MAX_UPDATES, Settings
+from counterlight.settings.train_rules import has_matrix_layers
 
-_REAL_RATE, _REAL_SAMPLES, _REAL_EPOCHS = 0.02, 30_000, 100
+_REAL_RATE, _REAL_SAMPLES, _MASK_SAMPLES, _REAL_EPOCHS = 0.02, 30_000, 12_000, 100
 _STREAMS = ("data", "weights", "method", "order", "training", "inference", "products", "maps")
 
 
 def stream(settings: Settings, purpose: str) -> np.random.Generator:
     """Each purpose has its own stream, so changing the method or noise keeps data and weights."""
-    return np.random.default_rng([settings.training.seed, _STREAMS.index(purpose)])
+    seed = split_seed(settings) if purpose == "data" else settings.training.seed
+    return np.random.default_rng([seed, _STREAMS.index(purpose)])
+
+
+def split_seed(settings: Settings) -> int:
+    """The seed that chose which examples are held out."""
+    return settings.training.seed if settings.data.seed is None else settings.data.seed
 
 
 def resolved(settings: Settings) -> Settings:
-    """The settings with the data set's own sizes, epochs and learning rate filled in."""
+    """The settings with the data set's own sizes, epochs and learning rate filled in.
+
+    A run that goes on from another holds out the same examples, whatever its own seed.
+    """
+    if settings.training.start and settings.data.seed is None:
+        earlier = settings_of(trained_run(settings.training.start))
+        settings = settings.with_values({"data.seed": split_seed(earlier)})
     training, layers = settings.training, settings.network.layers
     features, classes = data_shape(training.dataset, settings.data)
     if (layers[0], layers[-1]) != (features + 1, classes):
@@ -38,7 +53,8 @@ def resolved(settings: Settings) -> Settings:
     if task := TASKS.get(training.dataset):
         epochs, rate = task.epochs, task.learning_rate * METHODS[training.gradient].rate_factor
     else:
-        epochs, rate = min(max(round(_REAL_SAMPLES / points), 1), _REAL_EPOCHS), _REAL_RATE
+        samples = _REAL_SAMPLES if has_matrix_layers(settings) else _MASK_SAMPLES
+        epochs, rate = min(max(round(samples / points), 1), _REAL_EPOCHS), _REAL_RATE
     epochs = training.epochs or epochs
     if epochs * points > min(MAX_SAMPLES, MAX_UPDATES * training.batch_size):
         raise SettingsError(
@@ -51,12 +67,17 @@ def resolved(settings: Settings) -> Settings:
 
 
 class Run:
+    """The examples, first weights, method and random streams of one training on `bench`."""
+
     def __init__(self, settings: Settings, bench: Apparatus) -> None:
         self.settings = resolved(settings)
-        self.training, self.validation = split_examples(settings, stream(settings, "data"))
-        self.weights = bench.first_weights(
-            self.training.inputs, settings.training.initial_spread, stream(settings, "weights")
-        )
+        self.training, self.validation = split_examples(settings, stream(self.settings, "data"))
+        if start := settings.training.start:
+            shapes = [tuple(axes.values()) for axes in bench.axes]
+            self.weights = weights_for(shapes, trained_run(start))
+        else:
+            spread, rng = settings.training.initial_spread, stream(settings, "weights")
+            self.weights = bench.first_weights(self.training.inputs, spread, rng)
         self.method = METHODS[settings.training.gradient].prepare(bench, stream(settings, "method"))
         self.restart(bench)
 

@@ -22,6 +22,10 @@ from counterlight.errors import SamplingError
 Values: TypeAlias = Any
 """A NumPy or JAX array."""
 
+Array: TypeAlias = Any
+"""A NumPy or JAX array, in a shape such as `Complex[Array, "frame y x"]`. jaxtyping checks its type
+and shape, but no static type fits both libraries."""
+
 Scalar: TypeAlias = Any
 """A Python number, or a NumPy or JAX array of shape ()."""
 

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.patches import Ellipse, Rectangle
 
-from counterlight.bench.cameras import sees_probe
+from counterlight.cameras import sees_probe
 from counterlight.plots.names import camera_symbol, element_label, plane_title
-from counterlight.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, styled
+from counterlight.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, literal, styled
+from counterlight.results import settings_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,13 +30,26 @@ class _Part(NamedTuple):
     kind: str
     name: str
     acts: tuple[bool, bool]
+    label: str
 
 
 def _lines(result: "xr.Dataset") -> list[list[_Part]]:
     """The elements that are drawn, broken into lines of equal length."""
     columns = result.element_kind.values, result.element_name.values, result.element_acts.values
-    parts = [_Part(kind, name, tuple(acts)) for kind, name, acts in zip(*columns, strict=True)]
-    parts = [part for part in parts if part.kind != "plane" or element_label(part.name)]
+    tables = settings_of(result).parts
+
+    def label(kind: str, name: str) -> str:
+        """The parts of a user's own train keep their own names."""
+        if tables:
+            return literal(name) * (
+                name in tables and (kind != "plane" or tables[name].kind != "plane")
+            )
+        return (name or "Plate") if kind == "plate" else element_label(name)
+
+    parts = [
+        _Part(k, name, tuple(acts), label(k, name)) for k, name, acts in zip(*columns, strict=True)
+    ]
+    parts = [part for part in parts if part.kind != "plane" or part.label]
     length = ceil(len(parts) / ceil(len(parts) / _LONGEST_LINE))
     return [parts[start : start + length] for start in range(0, len(parts), length)]
 
@@ -72,7 +86,7 @@ def _draw_line(
     axes: Axes, line: list[_Part], sides: tuple[str, ...], floor: float, unit: float
 ) -> None:
     heights = floor + 1.3 * np.arange(len(sides))
-    for place, (kind, name, acts) in enumerate(line):
+    for place, (kind, name, acts, label) in enumerate(line):
         for height, acting in zip(heights, acts, strict=False):
             _draw_element(axes, kind, place, height, acting, unit)
         if kind == "splitter":
@@ -80,9 +94,7 @@ def _draw_line(
             axes.plot([place, place], [top, top + 0.75], color=colour, linewidth=1)
             box = {"fc": "#EEEEEE", "ec": GREY, "pad": 2}
             axes.text(place, top + 0.8, camera_symbol(name), ha="center", va="bottom", bbox=box)
-        elif kind != "space" and (
-            label := (name or "Plate") if kind == "plate" else element_label(name)
-        ):
+        elif kind != "space" and label:
             axes.text(place, floor - 0.62, label, ha="center", va="top", size=8)
     for height, side in zip(heights, sides, strict=True):
         axes.plot([0, len(line) - 1], [height + 0.04] * 2, color=RED, linewidth=1.2, zorder=0)
@@ -144,10 +156,13 @@ def _draw_element(
 def draw_beams(figure: FigureBase, result: "xr.Dataset", origin: Literal["lower", "upper"]) -> None:
     """Amplitudes, each panel scaled to its own peak, with a bar for length."""
     heights, widths = result.window.values.T
+    own = bool(settings_of(result).parts)
     panels = figure.subplots(2, len(widths), width_ratios=widths / heights, squeeze=False)
     for plane, column in zip(result.plane.values, panels.T, strict=True):
         height, width = 1e3 * result.window.sel(plane=plane).values
-        column[0].set_title(plane_title(plane), size=8)
+        column[0].set_title(
+            literal(plane.replace("_entrance", ", front")) if own else plane_title(plane), size=8
+        )
         for axes, beam, colours in zip(column, ("pump", "probe"), ("Reds", "Blues"), strict=True):
             amplitude = np.sqrt(result.irradiance.sel(plane=plane, beam=beam).values)
             amplitude = np.sqrt(amplitude) if plane == "orders1" else amplitude
@@ -195,5 +210,5 @@ def plot_bench(result: "xr.Dataset") -> Figure:
     draw_train(top.subplots(), result)
     for panel, row in zip(others, rows, strict=True):
         # An image's first row is its top.
-        draw_beams(panel, row, "upper" if "input" in result.plane else "lower")
+        draw_beams(panel, row, "lower" if "splitter" in result.element_kind else "upper")
     return figure

@@ -1,5 +1,6 @@
 """The panels of the paper's Fig. 2, from a characterisation."""
 
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,8 +9,7 @@ from matplotlib.figure import Figure
 
 from counterlight.bench.products import straightened
 from counterlight.learning.activation import Activation
-from counterlight.plots.style import BLUE, GREY, ORANGE, RED, styled
-from counterlight.results import settings_of
+from counterlight.plots.style import BLUE, GREY, ORANGE, RED, literal, styled
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,7 +24,7 @@ _DOTS = {"s": 4, "color": BLUE, "alpha": 0.45, "linewidths": 0, "rasterized": Tr
 
 def draw_product(scatter: Axes, histogram: Axes, result: "xr.Dataset", product: str) -> None:
     """Measured against theory with the cell out, and the spreads of signal and noise."""
-    depth = len(settings_of(result).network.layers) - 1
+    depth = next(n for n in count(2) if f"z{n}" in result)
     title, symbol, *names = (
         text.format(depth=depth, raised="⁰¹²³⁴⁵⁶⁷⁸"[depth]) for text in PRODUCTS[product]
     )
@@ -92,17 +92,43 @@ def draw_probe_response(axes: Axes, result: "xr.Dataset") -> None:
 def draw_crosstalk(axes: Axes, matrix: np.ndarray) -> None:
     """Off-diagonal entries, in per cent."""
     shares = 100 * np.where(np.eye(len(matrix)), np.nan, matrix)
-    limit, count = max(np.nan_to_num(np.abs(shares)).max(), 0.1), len(matrix)
+    limit, size = max(np.nan_to_num(np.abs(shares)).max(), 0.1), len(matrix)
     image = axes.imshow(
-        shares, "PuOr_r", vmin=-limit, vmax=limit, extent=(0.5, count + 0.5, count + 0.5, 0.5)
+        shares, "PuOr_r", vmin=-limit, vmax=limit, extent=(0.5, size + 0.5, size + 0.5, 0.5)
     )
     axes.locator_params(integer=True)
     axes.set(xlabel="Neuron changed", ylabel="Neuron read")
     axes.figure.colorbar(image, ax=axes, label="Crosstalk (%)")
 
 
+def _without_matrices(result: "xr.Dataset") -> Figure:
+    figure = Figure(figsize=(8.2, 3.5), layout="constrained")
+    media, gradients = figure.subplots(1, 2)
+    read = result.outputs.transpose("cell", ...).values.reshape(2, -1)
+    bins = np.linspace(read.min(), np.quantile(read, 0.995), 50).tolist()
+    for values, label, colour in zip(read, ("Media out", "Media in"), (GREY, BLUE), strict=True):
+        media.hist(values, bins, color=colour, histtype="step", linewidth=1.2, label=label)
+    media.set(xlabel="Output, for random weights and inputs", ylabel="Count")
+    media.legend()
+    names = [literal(str(name)) for name in result.modulator.values]
+    for place, cosines in enumerate(result.cosines.values):
+        gradients.plot(place + np.linspace(-0.15, 0.15, len(cosines)), cosines, ".", color=BLUE)
+    gradients.set_xticks(range(len(names)), names)
+    gradients.set(
+        xlim=(-0.5, len(names) - 0.5), ylabel="Cosine of the probe's and the exact gradient"
+    )
+    return figure
+
+
 @styled
 def plot_characterisation(result: "xr.Dataset") -> Figure:
+    """The paper's Fig. 2 for matrix layers. Other networks get their outputs and their gradients.
+
+    Args:
+        result: From `characterize`.
+    """
+    if "snr" not in result:
+        return _without_matrices(result)
     figure = Figure(figsize=(9.6, 7.6), layout="constrained")
     scatters, histograms, cell = figure.subplots(3, 3, height_ratios=[2, 1, 2.2])
     for scatter, histogram, product in zip(scatters, histograms, PRODUCTS, strict=True):

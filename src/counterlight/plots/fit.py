@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
+from counterlight.analysis.fitting.reporting import by_camera, estimates, held_out_residuals
 from counterlight.plots.style import BLUE, GREY, ORANGE, styled
-from counterlight.studies.fitting.reporting import by_camera, estimates, held_out_residuals
 
 if TYPE_CHECKING:
     import xarray as xr

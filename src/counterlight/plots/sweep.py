@@ -11,11 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from counterlight.analysis.sweeps.gathering import headlines, varied_keys
 from counterlight.plots.style import PALETTE, literal, styled
 from counterlight.results import settings_of
-from counterlight.settings.model import unit_of
 from counterlight.settings.units import from_si
-from counterlight.studies.sweeps.gathering import HEADLINES, varied_keys
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -40,7 +39,7 @@ _MOST_LINES, _MOST_TICKS, _MOST_NUMBERS = 3, 10, 8
 
 def shown(result: "xr.Dataset", key: str) -> tuple[np.ndarray, str]:
     """A varied setting's values in its usual unit, and that unit. Text stays as it is."""
-    values, unit = result[key].values, "" if key == "seed" else unit_of(key)
+    values, unit = result[key].values, "" if key == "seed" else settings_of(result).known.unit(key)
     if not unit or not _numeric(values):
         return values, ""
     return from_si(values, unit, settings_of(result).laser.wavelength), _UNITS.get(unit, unit)
@@ -135,7 +134,7 @@ def draw_map(
 @styled
 def plot_sweep(result: "xr.Dataset") -> Figure:
     """Lines for one setting, and maps for two. Further settings get a row for each combination."""
-    variables = HEADLINES[result.attrs["measure"]]
+    variables = headlines(result)
     keys = [key for key in varied_keys(result) if result.sizes[key] > 1] or varied_keys(result)[:1]
     # The longest numeric settings go on the axes.
     keys.sort(key=lambda key: (not _numeric(result[key].values), -result.sizes[key]))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _REGIONS = ("#DCD3F0", "#FDE3B8")
 _LABELLED_CLASSES = 16
+_LOSSES = {"cross-entropy": "cross-entropy", "mse": "squared error"}
 CLASSES = ((BLUE, "o"), ("#C77700", "^"))
 
 
@@ -79,7 +80,10 @@ def plot_training(result: "xr.Dataset") -> Figure:
         ylabel="Validation accuracy (%)", ylim=(min(45, 100 * result.accuracy.min() - 3), 102)
     )
     loss.plot(result.epoch, result.loss, "o-", color=GREY, markersize=3)
-    loss.set(ylabel="Validation cross-entropy", ylim=(0, None))
+    loss.set(
+        ylabel=f"Validation {'loss' if 'loss' in result.attrs else _LOSSES[training.loss]}",
+        ylim=(0, None),
+    )
     for axes in (accuracy, loss):
         axes.set_xlabel("Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))

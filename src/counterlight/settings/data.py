@@ -52,6 +52,14 @@ class Data(Section):
     held_out: float = setting(
         0.2, "", ASSUMED, "each class's share, where the data have no test set", gt=0, lt=1
     )
+    seed: int | None = setting(
+        None,
+        "",
+        ASSUMED,
+        "fixes which examples are held out; by default, as training.start had it, or training.seed",
+        ge=0,
+        lt=2**32,
+    )
 
     @field_validator("ignore", "keep", mode="before")
     @classmethod

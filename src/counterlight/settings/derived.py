@@ -137,7 +137,7 @@ def following(settings: Settings, chosen: Collection[str], before: Settings | No
 
 def is_derived(settings: Settings) -> bool:
     network = settings.network
-    return (network.kind, network.layout) == ("dense", "derived") and len(network.layers) > 2
+    return (settings.kind, network.layout) == ("dense", "derived") and len(network.layers) > 2
 
 
 def _data(settings: Settings) -> tuple[Any, Any]:

@@ -1,11 +1,15 @@
 """The settings that have no effect as the others stand, each with what would make it count."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from counterlight.data.loading import is_table
+from counterlight.settings import schema
 from counterlight.settings.data import BUILT_IN, GENERATED, data_source
+from counterlight.settings.kinds import devices
 from counterlight.settings.lab import DETAILS
 from counterlight.settings.model import Settings
+from counterlight.settings.train_rules import has_matrix_layers
 
 Need = tuple[tuple[str, ...], bool, str]
 """Some keys, whether they count, and what would make them."""
@@ -39,7 +43,7 @@ def _data(settings: Settings, keys: Collection[str]) -> Iterator[Need]:
 
 
 def _files(settings: Settings) -> Iterator[Need]:
-    for name, section in settings:
+    for name, section in settings.sections().items():
         for file, details in DETAILS.items():
             if hasattr(section, file):
                 keys = tuple(f"{name}.{file}_{detail}" for detail in details)
@@ -51,33 +55,57 @@ def _files(settings: Settings) -> Iterator[Need]:
             )
             yield (f"{name}.map_wavelength",), False, fix
     for file in ("response", "map"):
-        named = any(getattr(slm, file) for slm in (settings.slm1, settings.slm2))
-        yield (f"calibration.{file}",), named, f"name a file with slm1.{file} or slm2.{file}"
+        slms = settings.sections(schema.Slm)
+        named = any(getattr(slm, file) for slm in slms.values())
+        keys = " or ".join(f"{name}.{file}" for name in slms) or "a phase_modulator's table"
+        yield (f"calibration.{file}",), named, f"name a file with {keys}"
 
 
 def _bench(settings: Settings, before: Settings) -> Iterator[Need]:
-    cell, camera, amplifier = settings.cell, settings.camera, settings.amplifier
-    sliced, heated = cell.model == "sliced", cell.temperature is not None
-    spectrum = heated or cell.detuning is not None
-    other_mass = cell.memory is not None and cell.line[:2] != before.cell.line[:2]
-    noisy = camera.shot_noise or camera.read_noise > 0 or camera.bits is not None
-    emitting = amplifier.gain is not None and amplifier.emission > 0
-    add_noise = "a noiseless camera reads the same whatever it is, so set camera.shot_noise = true"
+    gains = settings.sections(schema.Gain).values()
+    emitting = any(each.gain is not None and each.emission > 0 for each in gains)
+    for name, section in settings.sections().items():
+        for fields, counts, fix in _section(section, before.section(name), name, emitting):
+            yield tuple(f"{name}.{field}" for field in fields), counts, fix
     yield from (
-        (("cell.broadening",), sliced, 'a thin cell is homogeneous, so set cell.model = "sliced"'),
-        (("cell.length",), sliced or heated,
-         'a thin cell has no length, so set cell.model = "sliced", or set cell.temperature'),
-        (("cell.rb85",), spectrum,
-         "cell.optical_depth gives the depth outright. Set cell.temperature or cell.detuning"),
-        (("cell.line",), spectrum or other_mass,
-         "cell.optical_depth gives the depth outright. Set cell.temperature or cell.detuning"),
+        (("training.initial_spread",), settings.training.start is None,
+         "training.start gives the first weights, so remove one of the two"),
         (("probe.iterations",), settings.probe.power > 0,
          "a vanishingly weak probe leaves the pump as it is, so set probe.power above 0"),
-        (("dmd.incidence",), settings.dmd.tilt > 0,
-         "flat mirrors are as bright at any angle, so set dmd.tilt"),
-        (("camera.efficiency", "camera.full_well"), noisy, add_noise),
-        (("camera.exposure",), noisy or emitting, add_noise),
-        (("amplifier.length", "amplifier.saturation_irradiance", "amplifier.emission"),
-         amplifier.gain is not None,
-         "there is no amplifier. Start from the deep preset, with an amplifier.gain"),
+        (("calibration.wavefront", "calibration.table"), has_matrix_layers(settings),
+         "it corrects the weights of matrices, as cameras measure them, and this train has none"),
     )  # fmt: skip
+
+
+def _section(own: Any, before: Any, name: str, emitting: bool) -> Iterator[Need]:
+    """As `Need`s, but with fields in place of keys."""
+    if isinstance(own, schema.Cell):
+        sliced, heated = own.model == "sliced", own.temperature is not None
+        spectrum = heated or own.detuning is not None
+        other_mass = own.memory is not None and own.line[:2] != before.line[:2]
+        outright = (
+            f"{name}.optical_depth gives the depth outright. Set {name}.temperature or "
+            f"{name}.detuning"
+        )
+        yield from (
+            (("broadening",), sliced,
+             f'a thin cell is homogeneous, so set {name}.model = "sliced"'),
+            (("length",), sliced or heated,
+             f'a thin cell has no length, so set {name}.model = "sliced", or {name}.temperature'),
+            (("rb85",), spectrum, outright),
+            (("line",), spectrum or other_mass, outright),
+        )  # fmt: skip
+    if isinstance(own, schema.Sensor):
+        noisy = own.shot_noise or own.read_noise > 0 or own.bits is not None
+        fix = f"a noiseless camera reads the same whatever it is, so set {name}.shot_noise = true"
+        yield ("efficiency", "full_well"), noisy, fix
+        yield ("exposure",), noisy or emitting, fix
+    if isinstance(own, devices.Detectors):
+        fix = "these detectors read power, with no reference. Use the kind homodyne_fibres"
+        yield ("reference",), isinstance(own, devices.HomodyneFibres), fix
+    if isinstance(own, schema.Dmd | devices.Stripes):
+        fix = f"flat mirrors are as bright at any angle, so set {name}.tilt"
+        yield ("incidence",), own.tilt > 0, fix
+    if isinstance(own, schema.Amplifier):
+        fix = "there is no amplifier. Start from the deep preset, with an amplifier.gain"
+        yield tuple(schema.Gain.model_fields), own.gain is not None, fix

@@ -1,14 +1,8 @@
 """The settings that name a lab's measured files, and say how to read them."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from counterlight.settings.presets import PRESETS
 from counterlight.settings.section import NO_FILE, Section, file_setting, setting
-
-if TYPE_CHECKING:
-    from counterlight.settings.model import Rule, Settings
 
 _LIGHT = {"ge": 200e-9, "le": 12e-6}
 _PITCH = {"ge": 0.1e-6, "le": 5e-3}
@@ -59,75 +53,3 @@ DETAILS = {
     )
 }
 """The settings that describe each kind of file."""
-
-_REPLACES = {
-    "profile": ("beam_radius",),
-    "response": ("grey_levels", "stroke", "nonlinearity"),
-    "map": ("curvature",),
-}
-
-
-def lab_rules(settings: "Settings") -> Iterator["Rule"]:
-    """Each file has the facts that it cannot state, and no setting contradicts it."""
-    for name, section in settings:
-        for file in ("zernike", *_REPLACES):
-            if isinstance(getattr(section, file, None), str):
-                yield from _file_rules(settings, name, file)
-    dmd = settings.dmd
-    yield (
-        (dmd.profile_row is None) == (dmd.profile_column is None),
-        "dmd.profile_row",
-        "set both dmd.profile_row and dmd.profile_column, or neither",
-    )
-
-
-def _file_rules(settings: "Settings", name: str, file: str) -> Iterator["Rule"]:
-    section, key = getattr(settings, name), f"{name}.{file}"
-    needs = ", and ".join(
-        f"{key}_{detail} ({meaning})"
-        for detail, meaning in _needs(section, name, file).items()
-        if getattr(section, f"{file}_{detail}") is None
-    )
-    yield not needs, key, f"nothing is guessed about this file, so set {needs}"
-    yield settings.network.kind == "dense", key, "measured files need a network of dense layers"
-    if file == "map":
-        both = section.map_unit is not None and section.map_level_2pi is not None
-        yield not both, f"{key}_unit", f"{key}_level_2pi gives the scale too, so set only one"
-    for replaced in _REPLACES.get(file, ()):
-        # A preset's assumed value gives way to the measurement, and a user's own is refused.
-        assumed = PRESETS["paper"][f"{name}.{replaced}"][0]
-        presets = type(section)(), type(section).model_validate({replaced: assumed})
-        unchosen = getattr(section, replaced) in [getattr(each, replaced) for each in presets]
-        yield unchosen, f"{name}.{replaced}", f"{key} takes its place, so remove one of them"
-
-
-def _needs(section: Any, name: str, file: str) -> dict[str, str]:
-    if file == "zernike":
-        return {
-            "radius": "the pupil's radius in this plane",
-            "sign": '"delay" if a positive value is a longer path, or "lead" as in Zemax',
-        }
-    if file == "profile":
-        return {"pitch": "the length on the DMD that one pixel sees"}
-    if file == "response":
-        return {}
-    needs = {"kind": '"error" or "correction"'}
-    if _may_state_its_scale(Path(section.map)):
-        return needs
-    needs["pitch"] = "the spacing of its samples on the panel"
-    if section.map_unit is None:
-        needs["level_2pi"] = f"its grey level for 2π, 1024 for Santec; or else {name}.map_unit"
-    if section.map_unit not in ("nm", "um"):
-        needs["wavelength"] = "the wavelength that it was made for"
-    return needs
-
-
-def _may_state_its_scale(path: Path) -> bool:
-    """A wavefront sensor's export does. A result must open even when its file is gone."""
-    if path.suffix.lower() != ".csv":
-        return False
-    try:
-        with path.open("rb") as file:
-            return b"*** wavefront ***" in file.read(100_000).replace(b"\0", b"").lower()
-    except OSError:
-        return True

@@ -9,24 +9,25 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
 from counterlight.errors import SettingsError
 from counterlight.notes import log
+from counterlight.settings import schema
 from counterlight.settings.derived import following
 from counterlight.settings.idle import idle_settings
+from counterlight.settings.keys import Keys
 from counterlight.settings.migrating import from_format_1
-from counterlight.settings.model import Settings, names_file, shown, split_key, unit_of
-from counterlight.settings.presets import DEFAULT_PRESET, PRESETS
-from counterlight.settings.schema import Laser
-from counterlight.settings.units import from_si
+from counterlight.settings.model import Settings, keys_for, shown
+from counterlight.settings.presets import DEFAULT_PRESET, LISTED, PRESETS
+from counterlight.settings.rules import check_consistency
+from counterlight.settings.tables import Outline, read_tables
+from counterlight.settings.validating import blank, validated
 from counterlight.tables import read_text
 
 FORMAT_VERSION = 2
 MAX_FILE_BYTES = 1_000_000
-_DEPTH, _TEMPERATURE = "cell.optical_depth", "cell.temperature"
 
-Experiment = str | Path | Settings
+Experiment = str | Path | Settings | Mapping[str, Any]
+"""A preset's name, a TOML file, settings, or a dictionary that holds what such a file would."""
 
 _warn_once = cache(log.warning)
 
@@ -47,13 +48,29 @@ class Loaded(NamedTuple):
         }
 
 
+class _Stated(NamedTuple):
+    """An experiment before any overrides: what it starts from, and what its author `chose`."""
+
+    outline: Outline
+    base: dict[str, Any]
+    chose: dict[str, Any]
+    version: int = FORMAT_VERSION
+
+
 def load_settings(
     experiment: Experiment = DEFAULT_PRESET, overrides: Mapping[str, Any] | None = None
 ) -> Settings:
-    """Settings from a preset's name, a TOML file or other settings, with `overrides` on top.
+    """Check an experiment, and return its settings in SI units.
 
-    Overrides are written as in a file: `{"slit.width": "30 um", "training.seed": 3}`. A change that
-    would have no effect is refused.
+    Args:
+        experiment: A preset's name, a TOML file, other settings, or a dictionary that holds what
+            such a file would, as in `{"train": [{"kind": "input", ...}, ...]}`.
+        overrides: Dotted keys and their values, written as in a file. A change that would have no
+            effect is refused.
+
+    Example:
+        >>> cl.load_settings("paper", {"slit.width": "30 um", "training.seed": 3}).slit.width
+        3e-05
     """
     found = loaded(experiment, overrides)
     if sentences := found.idle_changes():
@@ -61,29 +78,32 @@ def load_settings(
     return found.settings
 
 
+def known_keys(experiment: Experiment) -> Keys:
+    """The keys that an experiment has, whatever their values."""
+    return keys_for(_stated(experiment).outline)
+
+
 def recorded_settings(record: Mapping[str, Any]) -> Settings:
-    """The settings that a result holds, in any format. The files that they name may be gone."""
-    is_format_1 = "slm1.rising_grey" not in record
-    return _combined({}, from_format_1(record) if is_format_1 else dict(record), None)
+    """The settings that `Settings.written` recorded. The files that they name may be gone."""
+    outline, values = _with_tables(record)
+    return _combined(outline, {}, values, None)
 
 
 def loaded(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -> Loaded:
     """As `load_settings`, but leaving it to the caller to refuse changes that have no effect."""
-    version, stored = FORMAT_VERSION, {}
-    if isinstance(experiment, Settings):
-        base, earlier = experiment.written(), experiment
-    else:
-        preset = str(experiment)
-        if experiment not in PRESETS:
-            version, preset, stored = _read_file(Path(experiment))
-        base, earlier = {key: value for key, (value, _) in PRESETS[preset].items()}, None
-    added = _located(_flatten(overrides or {}), Path())
+    outline, base, stored, version = _stated(experiment)
+    earlier = experiment if isinstance(experiment, Settings) else None
+    added = _flatten(overrides or {})
+    if "train" in added and read_tables(added.pop("train")).outline != outline:
+        raise SettingsError("train cannot be overridden. Set a table's field, as <name>.<field>.")
+    added = _located(outline, added, Path())
     chosen = stored | added
-    settings = _combined(base, chosen, earlier)
+    settings = _combined(outline, base, chosen, earlier)
     # What `Settings.written` gives is a record of every setting, and no choice of any.
-    if not chosen or chosen.keys() >= settings.written().keys():
+    if not chosen or chosen.keys() >= dict(settings.items()).keys():
         return Loaded(settings, set(), {})
-    before, perfect = earlier or _validate(base), Settings()
+    perfect = blank(outline)
+    before = earlier or (perfect if outline else validated(outline, base))
     # To turn a preset's imperfection off is never a mistake, even if another change has done so.
     changed = {key for key in chosen if settings[key] not in (before[key], perfect[key])}
     found = Loaded(settings, changed, idle_settings(settings, before, chosen))
@@ -99,20 +119,30 @@ def _as_text(settings: Settings, key: str) -> str:
     return json.dumps(shown(settings, key), ensure_ascii=False)
 
 
-def _combined(base: dict[str, Any], chosen: dict[str, Any], before: Settings | None) -> Settings:
-    given = [key for key in (_DEPTH, _TEMPERATURE) if str(chosen.get(key)).lower() != "none"]
+def _combined(
+    outline: Outline, base: dict[str, Any], chosen: dict[str, Any], before: Settings | None
+) -> Settings:
+    for name, kind in keys_for(outline).sections.items():
+        if issubclass(kind, schema.Cell):
+            base = base | _depth_or_temperature(name, chosen)
+    stated = validated(outline, base | chosen)
+    settings = following(stated, chosen, before)
+    if settings != stated:
+        settings = validated(outline, _with_tables(settings.written())[1])
+    check_consistency(settings)
+    return settings
+
+
+def _depth_or_temperature(cell: str, chosen: dict[str, Any]) -> dict[str, None]:
+    """To choose either of the two clears both, before the choice is put in."""
+    depth, temperature = keys = f"{cell}.optical_depth", f"{cell}.temperature"
+    given = [key for key in keys if str(chosen.get(key)).lower() != "none"]
     if len(given) == 2:
         raise SettingsError(
-            f"{_DEPTH} = {chosen[_DEPTH]} and {_TEMPERATURE} = {chosen[_TEMPERATURE]}: "
+            f"{depth} = {chosen[depth]} and {temperature} = {chosen[temperature]}: "
             "the temperature derives the depth, so set only one of them."
         )
-    if given:
-        base = base | {_DEPTH: None, _TEMPERATURE: None}
-    stated = _validate(base | chosen)
-    settings = following(stated, chosen, before)
-    settings = stated if settings == stated else _validate(settings.written())
-    settings.check_consistency()
-    return settings
+    return dict.fromkeys(keys if given else ())
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -142,74 +172,78 @@ def require_preset(name: Any) -> str:
     return preset
 
 
-def _read_file(path: Path) -> tuple[int, str, dict[str, Any]]:
-    """An experiment file's format, its preset, and its settings."""
+def _stated(experiment: Experiment) -> _Stated:
+    if isinstance(experiment, Settings):
+        return _Stated(*_with_tables(experiment.written()), {})
+    if isinstance(experiment, Mapping):
+        return _from_contents(experiment, "The experiment", Path())
+    if experiment in PRESETS:
+        return _Stated((), _values(PRESETS[str(experiment)]), {})
+    return _from_contents(_read_file(path := Path(experiment)), str(path), path.parent)
+
+
+def _values(preset: dict[str, tuple[Any, str]]) -> dict[str, Any]:
+    return {key: value for key, (value, _) in preset.items()}
+
+
+def _read_file(path: Path) -> dict[str, Any]:
     if not path.is_file():
         close = get_close_matches(str(path).lower(), PRESETS, 1)
         hint = f"Did you mean {close[0]}?" if close else f"The presets are: {', '.join(PRESETS)}."
         raise SettingsError(f"{str(path)!r} is neither a preset nor a file. {hint}")
     try:
-        chosen = _flatten(tomllib.loads(read_text(path, MAX_FILE_BYTES)))
+        return tomllib.loads(read_text(path, MAX_FILE_BYTES))
     except tomllib.TOMLDecodeError as problem:
         raise SettingsError(
             f'{path} is not valid TOML: {problem}. Quote values with units, as in width = "60 um".'
         ) from problem
-    if not chosen:
-        raise SettingsError(f"{path} holds no settings. `counterlight init` prints a whole file.")
+
+
+def _from_contents(contents: Mapping[str, Any], source: str, folder: Path) -> _Stated:
+    outline, chosen = _with_tables(contents)
+    if not chosen and not outline:
+        raise SettingsError(f"{source} holds no settings. `counterlight init` prints a whole file.")
     if (version := chosen.pop("format", FORMAT_VERSION)) not in (1, FORMAT_VERSION):
         raise SettingsError(
-            f"{path} has format = {version!r}, and this release reads formats 1 and "
+            f"{source} has format = {version!r}, and this release reads formats 1 and "
             f"{FORMAT_VERSION}. Upgrade counterlight."
         )
-    preset = require_preset(chosen.pop("preset", DEFAULT_PRESET))
-    return version, preset, _located(from_format_1(chosen) if version == 1 else chosen, path.parent)
+    if outline and "preset" in chosen:
+        raise SettingsError(
+            f"{source} has both a preset and [[train]] tables. Remove the preset. "
+            "`counterlight init --train PRESET` writes a preset out as tables."
+        )
+    base = LISTED if outline else PRESETS[require_preset(chosen.pop("preset", DEFAULT_PRESET))]
+    chosen = _located(outline, from_format_1(chosen) if version == 1 else chosen, folder)
+    return _Stated(outline, _values(base), chosen, version)
 
 
-def _located(chosen: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _with_tables(contents: Mapping[str, Any]) -> tuple[Outline, dict[str, Any]]:
+    """A train's outline, if there is one, and every other value under its dotted key."""
+    flat = _flatten(contents)
+    if "train" not in flat and not any(key.startswith("train.") for key in flat):
+        return (), flat
+    outline, fields = read_tables(flat.pop("train", None))
+    return outline, _joined(_flatten(fields), flat)
+
+
+def _located(outline: Outline, chosen: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make paths absolute, so that the settings mean the same wherever they are used."""
-    return {
-        key: os.path.abspath(folder / Path(value).expanduser()) if names_file(key, value) else value
-        for key, value in chosen.items()
-    }
+    known = keys_for(outline)
+    paths = (key for key in chosen if key in known and known.names_file(key, chosen[key]))
+    return chosen | {k: os.path.abspath(folder / Path(chosen[k]).expanduser()) for k in paths}
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in tree.items():
         key = prefix + name.strip().lower()
-        entries = _flatten(value, key + ".") if isinstance(value, Mapping) else {key: value}
-        if twice := entries.keys() & flat.keys():
-            raise SettingsError(f"{twice.pop()} is set twice. Keep one.")
-        flat |= entries
+        _joined(flat, _flatten(value, key + ".") if isinstance(value, Mapping) else {key: value})
     return flat
 
 
-def _validate(flat: dict[str, Any]) -> Settings:
-    tree: dict[str, Any] = {}
-    for key, value in flat.items():
-        *branches, leaf = split_key(key)
-        node = tree
-        for branch in branches:
-            node = node.setdefault(branch, {})
-        node[leaf] = value
-    prefix = ("laser",)
-    try:
-        wavelength = Laser.model_validate(tree.get("laser", {})).wavelength
-        prefix = ()
-        settings = Settings.model_validate(tree, context={"wavelength": wavelength})
-    except ValidationError as problem:
-        raise SettingsError(_explain(problem.errors()[0], prefix, flat)) from None
-    return settings
-
-
-def _explain(error: Any, prefix: tuple[str, ...], flat: dict[str, Any]) -> str:
-    stem = ".".join((*prefix, *error["loc"])[:2])
-    keys = [key for key in flat if f"{key}.".startswith(f"{stem}.")]
-    reason = (
-        error["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
-    )
-    limits = [v for k, v in error.get("ctx", {}).items() if k in ("gt", "ge", "lt", "le")]
-    if limits and (unit := unit_of(keys[0])):
-        reason = f"{reason.rsplit(' ', 1)[0]} {from_si(float(limits[0]), unit, 1.0):.6g} {unit}"
-    texts = (f"{key} = {json.dumps(flat[key], ensure_ascii=False, default=str)}" for key in keys)
-    return f"{', '.join(texts)}: {reason}."
+def _joined(flat: dict[str, Any], more: dict[str, Any]) -> dict[str, Any]:
+    if twice := [key for key in more if key in flat]:
+        raise SettingsError(f"{twice[0]} is set twice. Keep one.")
+    flat.update(more)
+    return flat

@@ -1,17 +1,20 @@
-"""The whole set of settings, and the rules that tie its sections together."""
+"""The whole set of an experiment's settings."""
 
+import inspect
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from counterlight.errors import SettingsError
-from counterlight.settings import schema
-from counterlight.settings.data import BUILT_IN, GENERATED, TRAINING_POINTS, Data, data_files
-from counterlight.settings.masks import Convolutional, Diffractive, mask_rules
-from counterlight.settings.network import Amplifier, Network, Training
+from counterlight.settings import kinds, schema
+from counterlight.settings.data import Data, data_files
+from counterlight.settings.keys import Keys
+from counterlight.settings.masks import Convolutional, Diffractive
+from counterlight.settings.network import Network, Training
+from counterlight.settings.part import Part
 from counterlight.settings.section import Section
 from counterlight.settings.units import SI, from_si
 
@@ -20,9 +23,15 @@ GUARD_PERIODS = 2
 
 MASK_KINDS = "diffractive", "convolutional"
 MAX_SAMPLES, MAX_UPDATES = 20_000_000, 1_000_000
+RUN_FILE = "training.nc"
 
-Rule = tuple[bool, str, str]
-"""What must hold, the key to blame, and the fix."""
+SHARED = "network", "training", "data", "laser", "probe", "calibration", "sampling"
+"""The sections that a listed train has too. Its tables take the place of the others."""
+
+_IN_TABLES = frozenset(
+    {"network.kind", "network.layout", "laser.drive", "probe.unabsorbed"}
+    | {f"probe.{name}_{axis}" for name in ("shift", "tilt") for axis in "xy"}
+)
 
 
 def _section(kind: type[Section], description: str) -> Any:
@@ -30,7 +39,11 @@ def _section(kind: type[Section], description: str) -> Any:
 
 
 class Settings(BaseModel):
-    """An experiment, in SI units. Make one with `load_settings`."""
+    """An experiment, in SI units. Make one with `load_settings`.
+
+    `settings["slit.width"]` gives any value by its dotted key. A listed train's tables are in
+    `parts`, by name and in order, and their keys are `<name>.<field>`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -53,156 +66,123 @@ class Settings(BaseModel):
     slm2: schema.Slm = _section(schema.Slm, "The second layer's SLM")
     iris2: schema.Iris = _section(schema.Iris, "The iris after SLM-2")
     lens3: schema.Cylinder = _section(schema.Cylinder, "The second layer's fan-in lens")
-    amplifier: Amplifier = _section(Amplifier, "The gain between two hidden layers")
+    amplifier: schema.Amplifier = _section(schema.Amplifier, "The gain between two hidden layers")
     diffractive: Diffractive = _section(Diffractive, "A diffractive network")
     convolutional: Convolutional = _section(Convolutional, "A convolutional network")
     probe: schema.Probe = _section(schema.Probe, "The backward beam")
     camera: schema.Camera = _section(schema.Camera, "The three cameras")
     calibration: schema.Calibration = _section(schema.Calibration, "Calibration, with the cell out")
     sampling: schema.Sampling = _section(schema.Sampling, "Numerical accuracy")
+    parts: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        """`dense`, `diffractive`, `convolutional`, or `listed` for `[[train]]` tables."""
+        return "listed" if self.parts else self.network.kind
+
+    @property
+    def known(self) -> Keys:
+        """This experiment's keys, with their units and limits."""
+        return keys_for(tuple((name, type(part)) for name, part in self.parts.items()))
+
+    def section(self, name: str) -> Any:
+        """A section, or a listed train's table, by name."""
+        return self.parts[name] if name in self.parts else getattr(self, name)
+
+    def sections(self, kind: Any = Section) -> dict[str, Any]:
+        """This experiment's sections and tables that are of `kind`, by name."""
+        found = ((name, self.section(name)) for name in self.known.sections)
+        return {name: section for name, section in found if isinstance(section, kind)}
 
     def __getitem__(self, key: str) -> Any:
         """The value of a dotted key, in SI. An aberration that is not set is zero."""
-        section, name, *mode = split_key(key)
-        value = getattr(getattr(self, section), name)
+        section, name, *mode = self.known.split(key)
+        value = getattr(self.section(section), name)
         return value.get(mode[0], 0.0) if mode else value
 
     def items(self) -> Iterator[tuple[str, Any]]:
         """Every dotted key with its value."""
-        for section, values in self:
-            for name, value in values:
-                if isinstance(value, dict):
-                    yield from ((f"{section}.{name}.{mode}", size) for mode, size in value.items())
-                else:
-                    yield f"{section}.{name}", value
+        for key in self.known:
+            section, name = key.split(".")
+            if isinstance(value := getattr(self.section(section), name), dict):
+                yield from ((f"{key}.{mode}", size) for mode, size in value.items())
+            else:
+                yield key, value
 
     def written(self) -> dict[str, Any]:
-        """Every setting as `load_settings` reads it back, exactly."""
-        return {
+        """Every setting as `load_settings` reads it back, exactly. `train` lists any tables."""
+        unit_of = self.known.unit
+        values = {
             key: f"{value!r} {SI[unit]}" if (unit := unit_of(key)) and value is not None else value
             for key, value in self.items()
         }
+        return {"train": self.outline(), **values} if self.parts else values
+
+    def outline(self) -> list[dict[str, str]]:
+        """The kind and the name of each table of a listed train, in order."""
+        return [{"kind": part.kind, "name": name} for name, part in self.parts.items()]
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """A copy with SI values put in unchecked, so they may be traced by JAX."""
-        changed = self
+        changed, known = self, self.known
         for key, value in values.items():
-            section, name, *mode = split_key(key)
-            old = getattr(changed, section)
+            section, name, *mode = known.split(key)
+            old = changed.section(section)
             value = {**getattr(old, name), mode[0]: value} if mode else value
-            changed = changed.model_copy(update={section: old.model_copy(update={name: value})})
+            update = {section: old.model_copy(update={name: value})}
+            update = {"parts": changed.parts | update} if section in self.parts else update
+            changed = changed.model_copy(update=update)
         return changed
 
     def files(self) -> list[Path]:
-        """Every file that the settings name."""
+        """Every file that the settings name, and the source of each kind that a user has added."""
+        names_file = self.known.names_file
         named = {key: value for key, value in self.items() if names_file(key, value)}
         data = data_files(named.pop("training.dataset")) if "training.dataset" in named else []
-        return [*data, *map(Path, named.values())]
+        if "training.start" in named:
+            named["training.start"] = run_file(named["training.start"])
+        return [*data, *map(Path, named.values()), *_sources(self.parts)]
 
     def require_two_layers(self, purpose: str) -> None:
-        if self.network.kind != "dense" or len(self.network.layers) != 3:
+        if self.kind != "dense" or len(self.network.layers) != 3:
             raise SettingsError(
-                f"network.layers = {list(self.network.layers)} ({self.network.kind}): {purpose} "
+                f"network.layers = {list(self.network.layers)} ({self.kind}): {purpose} "
                 "needs two dense layers, as in the paper, clean and wide presets."
             )
 
-    def check_consistency(self) -> None:
-        """Refuse settings that are each allowed, but not together."""
-        own = self._dense_rules() if self.network.kind == "dense" else mask_rules(self)
-        for rules in (own, self._common_rules(), schema.bench_rules(self)):
-            for holds, key, fix in rules:
-                if not holds:
-                    raise SettingsError(f"{key} = {self.written()[key]}: {fix}.")
 
-    def _dense_rules(self) -> Iterator[Rule]:
-        inputs, *hidden, outputs = self.network.layers
-        yield (
-            bool(hidden),
-            "network.layers",
-            "a dense network needs a hidden layer, as in [3, 5, 2]",
-        )
-        dmd, hologram = self.dmd, self.hologram
-        block = hologram.column_pixels(dmd)
-        columns = int(min(dmd.columns / dmd.mirrors, hologram.columns / block) + 1e-9)
-        height = min(dmd.rows * block / dmd.mirrors, hologram.rows)
-        rows = int(height / hologram.row_spacing + 1e-9)
-        spacing = min(block, hologram.row_spacing) * hologram.pitch * self.optics.fan_magnification
-        yield from (
-            (inputs + outputs <= columns and max(hidden) <= rows, "network.layers",
-             f"the devices hold {columns} inputs and outputs together, and {rows} hidden neurons. "
-             "Use a smaller network, lower dmd.mirrors or hologram.row_spacing, or start from the "
-             "wide preset, which derives them. data.side shrinks images"),
-            (hologram.row_height <= hologram.row_spacing, "hologram.row_spacing",
-             f"it must be at least hologram.row_height, {hologram.row_height}"),
-            (self.camera.pixel * self.camera.binning <= spacing, "camera.binning",
-             f"bins would overlap, as neurons lie {spacing * 1e6:.0f} µm apart. Bin fewer pixels"),
-            (self.amplifier.gain is None or len(hidden) > 1, "amplifier.gain",
-             "an amplifier stands between two hidden layers. Start from the deep preset"),
-        )  # fmt: skip
-        for kind in MASK_KINDS:
-            for name, value in getattr(self, kind):
-                usual = value == SECTIONS[kind].model_fields[name].default
-                yield (
-                    usual,
-                    f"{kind}.{name}",
-                    f"this network is dense. Start from the {kind} preset",
-                )
-
-    def _common_rules(self) -> Iterator[Rule]:
-        training = self.training
-        drawn = training.dataset in GENERATED
-        points = training.training_points or drawn * TRAINING_POINTS
-        samples = (training.epochs or 1) * points
-        yield from (
-            (not drawn or points % training.batch_size == 0, "training.batch_size",
-             f"it must divide training.training_points, {points}"),
-            (samples <= min(MAX_SAMPLES, MAX_UPDATES * training.batch_size), "training.epochs",
-             "a run is limited to a million updates and 20 million samples"),
-            (self.network.kind == "dense" or training.gradient in ("optical", "exact", "spsa"),
-             "training.gradient", "it models dense layers. Use optical, exact or spsa"),
-        )  # fmt: skip
+SECTIONS: dict[str, Any] = {
+    name: info.annotation for name, info in Settings.model_fields.items() if name != "parts"
+}
 
 
-SECTIONS: dict[str, Any] = {name: info.annotation for name, info in Settings.model_fields.items()}
-_KNOWN = dict.fromkeys(f"{s}.{name}" for s, kind in SECTIONS.items() for name in kind.model_fields)
+@cache
+def keys_for(tables: tuple[tuple[str, type[Part]], ...] = ()) -> Keys:
+    """The keys of a listed train with these names and kinds, or without any, of the presets."""
+    if not tables:
+        return Keys(SECTIONS)
+    names = ", ".join(name for name, _ in tables)
+    sections = {name: SECTIONS[name] for name in SHARED} | dict(tables)
+    return Keys(sections, _IN_TABLES, f"A table's keys start with its name: {names}.")
 
 
-def split_key(key: str) -> list[str]:
-    """A known key's section, name and any Zernike mode. An unknown one gets a suggestion."""
-    parts = key.split(".")
-    stem = ".".join(parts[:2])
-    if stem in _KNOWN and len(parts) == (3 if parts[1] == "aberration" else 2):
-        return parts
-    if stem in _KNOWN and parts[1] == "aberration":
-        raise SettingsError(f"{key} needs one mode, as in {stem}.astigmatism.")
-    close = get_close_matches(stem, _KNOWN, 1, 0.7) or [
-        k for k in _KNOWN if k.endswith(f".{parts[-1]}")
-    ]
-    if close and close[0].endswith(".aberration"):
-        close = [".".join([close[0], *parts[2:]])]
-    hint = f"Did you mean {close[0]}?" if close else "`counterlight init` lists the settings."
-    raise SettingsError(f"{key} is not a setting. {hint}")
+def run_file(run: str | Path) -> Path:
+    """A training's result, from that file or from its folder."""
+    return Path(run) / RUN_FILE if Path(run).is_dir() else Path(run)
 
 
-def unit_of(key: str) -> str:
-    """The unit that a setting is shown in, or an empty string."""
-    section, name, *_ = split_key(key)
-    return SECTIONS[section].about(name)["unit"]
-
-
-def names_file(key: str, value: Any) -> bool:
-    """Whether a setting's value is the path of a file."""
-    section, name, *_ = split_key(key)
-    words = BUILT_IN if key == "training.dataset" else ("none",)
-    takes_path = key == "training.dataset" or "file" in SECTIONS[section].about(name)
-    return takes_path and isinstance(value, str | Path) and str(value).strip().lower() not in words
-
-
-def shown(settings: Settings, key: str) -> Any:
+def shown(settings: Settings, key: str, digits: int = 9) -> Any:
     """A setting's value as a person would write it."""
-    value, unit = settings[key], unit_of(key)
+    value, unit = settings[key], settings.known.unit(key)
     if value is None:
         return "none"
     if unit:
-        return f"{from_si(value, unit, settings.laser.wavelength):.9g} {unit}"
-    return float(f"{value:.9g}") if isinstance(value, float) else value
+        return f"{from_si(value, unit, settings.laser.wavelength):.{digits}g} {unit}"
+    return float(f"{value:.{digits}g}") if isinstance(value, float) else value
+
+
+def _sources(parts: Mapping[str, Part]) -> list[Path]:
+    """A kind that was typed into a notebook has no file."""
+    own = (type(part) for part in parts.values())
+    modules = {inspect.getmodule(k) for k in own if not k.__module__.startswith(kinds.__name__)}
+    return sorted(Path(file) for module in modules if (file := getattr(module, "__file__", None)))

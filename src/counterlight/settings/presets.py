@@ -57,3 +57,11 @@ PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
 }
 
 DEFAULT_PRESET = "paper"
+
+LISTED: dict[str, tuple[Any, str]] = {
+    "network.layers": ((3, 2), "follows the data"),
+    "training.learning_rate": (0.04, TUNED),
+    "training.decay": (0.95, TUNED),
+    "training.logit_gain": (2.0, TUNED),
+}
+"""What a file of `[[train]]` tables starts from. It suits masks that end on detectors."""

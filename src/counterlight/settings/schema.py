@@ -1,9 +1,8 @@
 """The bench's settings, with their units, limits and origins. The defaults are the `clean` preset."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from counterlight.settings.lab import DmdFiles, SlmFiles, ZernikeFile, lab_rules
+from counterlight.settings.lab import DmdFiles, SlmFiles, ZernikeFile
 from counterlight.settings.section import (
     ASSUMED,
     LAB_CODE,
@@ -16,9 +15,6 @@ from counterlight.settings.section import (
     setting,
 )
 
-if TYPE_CHECKING:
-    from counterlight.settings.model import Rule, Settings
-
 RUBIDIUM = "rubidium D2 data (ElecSus, ARC)"
 _SHIFT = {"ge": -5e-3, "le": 5e-3}
 _DEFOCUS = {"ge": -0.1, "le": 0.1}
@@ -27,7 +23,7 @@ _LEAN = {"ge": -0.5, "le": 0.5}
 
 # fmt: off
 class Laser(Section):
-    wavelength: float = setting(USUAL_WAVELENGTH, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=2e-6)
+    wavelength: float = setting(USUAL_WAVELENGTH, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=10e-3)
     drive: float = setting(75e-6, "uW", TUNED, "the power that a neuron with z1 = 1 brings to the cell", ge=1e-12, le=0.1)
     power_noise: float = setting(0.0, "", PERFECT, "relative RMS from frame to frame", ge=0, le=0.2)
 
@@ -153,6 +149,19 @@ class Cell(Section):
     aberration: dict[str, float] = aberration()
 
 
+class Gain(Section):
+    length: float = setting(0.5e-3, "mm", ASSUMED, "of the gain medium", ge=1e-6, le=0.2)
+    saturation_irradiance: float = setting(1e7, "mW/cm^2", "assumed: 1 kW/cm², well above the beam", "at which the gain per length halves", gt=0, le=1e15)
+    emission: float = setting(2.0, "", ASSUMED, "the spontaneous-emission factor: 1 is the quantum limit, and 0 is no noise", ge=0, le=1e12)
+
+
+class _Amplifier(Section):
+    gain: float | None = setting(None, "", "no amplifier", "in dB of power, for a weak beam; it stands before each cell but the first", ge=0, le=70)
+
+
+class Amplifier(Gain, _Amplifier): ...
+
+
 class Probe(Section):
     power: float = setting(0.0, "", "the limit of a vanishingly weak probe", "its full-scale power over laser.drive; 0 is that limit", ge=0, le=10)
     unabsorbed: float | None = setting(None, "", PERFECT, "the share that the cell cannot absorb", ge=0, le=1)
@@ -165,10 +174,13 @@ class Probe(Section):
     tilt_y: float = setting(0.0, "mrad", PERFECT, "of the probe on SLM-2", ge=-2e-3, le=2e-3)
 
 
-class Camera(Section):
+class _Bins(Section):
     pixel: float = setting(5e-6, "um", ASSUMED, "pitch", ge=0.5e-6, le=100e-6)
     binning: int = setting(6, "", ASSUMED, "pixels along each side of a neuron's bin", ge=1, le=64)
     reflectance: float = setting(0.1, "", ASSUMED, "of each beam splitter", gt=0, lt=1)
+
+
+class Sensor(Section):
     reference: float = setting(2.0, "", ASSUMED, "its amplitude over the peak signal's", ge=0.1, le=100)
     phase_drift: float = setting(0.0, "rad", PERFECT, "RMS of the reference, from batch to batch", ge=0, le=3)
     exposure: float = setting(100e-6, "us", ASSUMED, "the longest; it is shortened to fit the well", gt=0, le=10)
@@ -177,6 +189,9 @@ class Camera(Section):
     read_noise: float = setting(0.0, "", PERFECT, "RMS electrons for each bin", ge=0, le=1e6)
     full_well: float | None = setting(None, "", PERFECT, "electrons in each bin", ge=100, le=1e12)
     bits: int | None = setting(None, "", PERFECT, "of the converter, over the full well", ge=1, le=24)
+
+
+class Camera(Sensor, _Bins): ...
 
 
 class Calibration(Section):
@@ -190,19 +205,3 @@ class Sampling(Section):
     tolerance: float = setting(5e-3, "", ASSUMED, "the error that grids are planned for", ge=1e-5, le=0.1)
     precision: Literal["complex64", "complex128"] = setting("complex64", "", ASSUMED, "complex64 or complex128")
 # fmt: on
-
-
-def bench_rules(settings: "Settings") -> Iterator["Rule"]:
-    """What ties these sections together."""
-    cell, camera = settings.cell, settings.camera
-    has_isotope = (cell.rb85 if cell.line.startswith("85") else 1 - cell.rb85) > 0
-    yield from (
-        (camera.bits is None or camera.full_well is not None, "camera.bits",
-         "the converter needs a range, so set camera.full_well too"),
-        (cell.optical_depth is not None or cell.temperature is not None, "cell.optical_depth",
-         "set it, or set cell.temperature"),
-        (cell.detuning is None or (cell.model, cell.broadening) == ("sliced", "doppler"),
-         "cell.detuning", "it needs the sliced, Doppler-broadened cell"),
-        (has_isotope, "cell.rb85", f"the cell holds none of the isotope of {cell.line}"),
-    )  # fmt: skip
-    yield from lab_rules(settings)

@@ -18,6 +18,9 @@ LAB_CODE = "from the first author's code for the previous rig"
 
 USUAL_WAVELENGTH, MOST_WAVES = 780.2413e-9, 20
 
+Rule = tuple[bool, str, str]
+"""What must hold, the key to blame, and the fix."""
+
 
 def setting(default: Any, unit: str, origin: str, description: str, **limits: Any) -> Any:
     """Declare a setting. `default` and `limits` are in SI; `unit` is the one it is shown in."""
@@ -25,10 +28,10 @@ def setting(default: Any, unit: str, origin: str, description: str, **limits: An
     return Field(default, description=description, json_schema_extra=extra, **limits)
 
 
-def file_setting(description: str) -> Any:
+def file_setting(description: str, default: Any = None) -> Any:
     """Declare a file. It is named relative to the experiment file, and results record its hash."""
     extra: dict[str, Any] = {"unit": "", "origin": NO_FILE, "file": True}
-    return Field(None, description=description, json_schema_extra=extra)
+    return Field(default, description=description, json_schema_extra=extra)
 
 
 def aberration() -> Any:

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from counterlight.settings.derived import LAYERS, RULES, is_derived
+from counterlight.settings.idle import idle_settings
 from counterlight.settings.loading import FORMAT_VERSION, load_settings, loaded, require_preset
-from counterlight.settings.model import MASK_KINDS, SECTIONS, Settings, names_file, shown
-from counterlight.settings.presets import PRESETS
+from counterlight.settings.model import MASK_KINDS, SECTIONS, SHARED, Settings, shown
+from counterlight.settings.part import automatic_name
+from counterlight.settings.presets import LISTED, PRESETS
 from counterlight.settings.section import NO_FILE
+from counterlight.settings.validating import blank
 
 
 def origin(preset: str, key: str) -> str:
@@ -62,6 +65,8 @@ def settings_file(
     Each key in `remarks` is stated whatever its value, with its remark beside it. A change that has
     no effect is left out, since the file would be refused.
     """
+    if settings.parts:
+        return train_file(settings, folder, heading, remarks)
     wanted = _as_shown(settings)
 
     def differing(preset: str, stated: dict[str, Any]) -> dict[str, Any]:
@@ -79,11 +84,42 @@ def settings_file(
     for section in SECTIONS:
         keys = [key for key in wanted if key in stated and key.startswith(f"{section}.")]
         lines += ["", f"[{section}]"] if keys else []
-        for key in keys:
-            value = _seen_from(folder, stated[key]) if names_file(key, stated[key]) else stated[key]
-            line = f"{key.partition('.')[2]} = {json.dumps(value, ensure_ascii=False)}"
-            lines.append(f"{line:<32}  {_comment(remarks[key])}" if key in remarks else line)
+        lines += [_line(settings, key, stated[key], folder, remarks.get(key)) for key in keys]
     return "\n".join(lines) + "\n"
+
+
+def train_file(
+    settings: Settings, folder: Path, heading: Sequence[str], remarks: Mapping[str, str]
+) -> str:
+    """A listed train as TOML for `folder`, with the fields that differ from their defaults.
+
+    Each key in `remarks` is stated whatever its value, with its remark beside it. A change that has
+    no effect is left out, since the file would be refused.
+    """
+    usual = blank(tuple((name, type(part)) for name, part in settings.parts.items()))
+    usual = usual.with_values({key: value for key, (value, _) in LISTED.items()})
+    values = dict(settings.items())
+    stated = {key for key, value in values.items() if value != usual[key] or ".aberration." in key}
+    stated = (stated | set(remarks)) - set(idle_settings(settings, usual, values))
+    stated -= {LAYERS}  # Left to follow the data.
+
+    def fields(section: str) -> list[str]:
+        keys = (key for key in values if key in stated and key.startswith(f"{section}."))
+        return [_line(settings, k, shown(settings, k, 13), folder, remarks.get(k)) for k in keys]
+
+    lines = [*map(_comment, heading), f"format = {FORMAT_VERSION}"]
+    for section in SHARED:
+        lines += ["", f"[{section}]", *own] if (own := fields(section)) else []
+    for number, (name, part) in enumerate(settings.parts.items(), 1):
+        named = [] if name == automatic_name(part.kind, number) else [f'name = "{name}"']
+        lines += ["", "[[train]]", f'kind = "{part.kind}"', *named, *fields(name)]
+    return "\n".join(lines) + "\n"
+
+
+def _line(settings: Settings, key: str, value: Any, folder: Path, remark: str | None) -> str:
+    value = _seen_from(folder, value) if settings.known.names_file(key, value) else value
+    line = f"{key.partition('.')[2]} = {json.dumps(value, ensure_ascii=False)}"
+    return f"{line:<32}  {_comment(remark)}" if remark else line
 
 
 def _as_shown(settings: Settings) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""Measurements made on the bench: checks, characterisation, sweeps and studies."""
+"""Ready-made studies of the slit, the depth, aberrations, crosstalk and the probe."""

@@ -61,7 +61,7 @@ def figures(
 
     from counterlight.learning.datasets import TASKS
     from counterlight.learning.run import resolved
-    from counterlight.studies.paper.runs import Runs
+    from counterlight.paper.runs import Runs
 
     if set(names) - {"fig1", "fig2"}:
         if settings.training.dataset not in TASKS:
@@ -72,9 +72,7 @@ def figures(
         resolved(settings)  # Refuses a network that the tasks cannot train, before any work.
     runs, pictures = Runs(settings, seeds), []
     for name in _counted(names, progress):
-        result = getattr(import_module(f"counterlight.studies.paper.{_MODULES[name][0]}"), name)(
-            runs
-        )
+        result = getattr(import_module(f"counterlight.paper.{_MODULES[name][0]}"), name)(runs)
         save_result(result, out / f"{name}.nc", overwrite)
         pictures += _save_pictures(result, out, overwrite)
     return pictures

@@ -13,10 +13,14 @@ from counterlight.plots.studies.common import Groups, listed, setting, spread
 from counterlight.plots.style import BLUE, ORANGE, styled
 from counterlight.plots.sweep import draw_line
 from counterlight.settings.model import Settings
-from counterlight.studies.ready.request import METHOD
+from counterlight.studies.request import METHOD
 
 _CALIBRATIONS = {"corrected": "with the experiment's", "uncorrected": "with no"}
 _ERRORS = {"held_error": ("Calibration held", BLUE), "recalibrated_error": ("Recalibrated", ORANGE)}
+_NO_MATRICES = (
+    "This network has no matrix layers, so in-silico training and the corrections of each weight "
+    "are left out."
+)
 _CONFIRMED = 1.25
 """A plane is confirmed if its mixtures' median error is at most this many times the limit."""
 
@@ -51,11 +55,11 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         f"exceed the limit. Monte Carlo confirms {verdict}.",
         f"After recalibration the same mixtures leave {spread(found['recalibrated_error'])}."
         + f" It makes the change larger on {planes(fresh > held)}." * bool((fresh > held).any()),
-        *(_accuracy(groups[name], key, words) for name, words in _CALIBRATIONS.items()),
+        *(_accuracy(groups[name], key, words) for name, words in _calibrations(groups).items()),
     ]
     accuracies = {
         f"{method}, {name}": (groups[name]["accuracy"].sel({METHOD: method}), ".1%")
-        for name in _CALIBRATIONS
+        for name in _calibrations(groups)
         for method in groups[name][METHOD].values
     }
     tables = {
@@ -73,7 +77,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     method = [
         "A coefficient is the mode's RMS over the plane's lit area, and is added to any that the "
         "experiment has. Forward-mode autodiff through the whole bench gives the first and second "
-        "derivatives of a1, z2 and a weak probe's δ1, for fixed random frames with no noise. The "
+        f"derivatives of {listed(found['camera'].values)}, for fixed random frames with a weak "
+        "probe and no noise. The "
         "tolerance is the least coefficient, of either sign, at which that series changes any "
         "camera's readings by the limit, in relative L2 norm. The references stay as they were "
         "locked, so a phase that the mode adds to the whole beam counts as an error.",
@@ -81,23 +86,34 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "Σ (coefficient / tolerance)² = 1 and no series. A plane is confirmed if their median "
         f"error is at most {_CONFIRMED} times the limit. Both parts plan their grids for four "
         "times sampling.tolerance.",
-        "For training, the bench is calibrated with the aberration in place. Corrections are the "
-        "wavefront map and the table of commands; gains and references are always set. In-silico "
-        "training fits Eq. 5 to that bench first. " + common.about_training(settings),
+        "For training, the bench is calibrated with the aberration in place. "
+        + "Corrections are the wavefront map and the table of commands; gains and references are "
+        "always set. In-silico training fits Eq. 5 to that bench first. "
+        * ("uncorrected" in groups)
+        + common.about_training(settings),
         common.about_seeds(groups["corrected"]),
     ]
     lost = int(found["held_error"].isnull().sum())
     warnings = [f"{lost} random mixtures could not be sampled, and are left out."] if lost else []
+    warnings += [] if "uncorrected" in groups else [_NO_MATRICES]
     figures = {caption: _figure(groups, key, limit)}
     return Report("Aberrations", findings, figures, tables, method, warnings)
+
+
+def _calibrations(groups: Groups) -> dict[str, str]:
+    return _CALIBRATIONS if "uncorrected" in groups else {"corrected": "with no"}
 
 
 def _accuracy(result: xr.Dataset, key: str, calibration: str) -> str:
     lowest = common.best(-result[["accuracy"]].sel({METHOD: "optical"}), "accuracy", key)[key]
     sizes = sorted({result[key].values[0], lowest.item(), result[key].values[-1]})
     texts = [
-        f"at {setting(end, key)}, {spread(end['accuracy'].sel({METHOD: 'optical'}))} trained "
-        f"optically and {spread(end['accuracy'].sel({METHOD: 'in-silico'}))} in silico"
+        f"at {setting(end, key)}, "
+        + " and ".join(
+            f"{spread(end['accuracy'].sel({METHOD: method}))} {words}"
+            for method, words in (("optical", "trained optically"), ("in-silico", "in silico"))
+            if method in end[METHOD]
+        )
         for end in (result.sel({key: size}) for size in sizes)
     ]
     return f"Accuracy against {key}, {calibration} corrections: {'; '.join(texts)}."
@@ -143,9 +159,10 @@ def _figure(groups: Groups, key: str, limit: float) -> Figure:
     draws.legend(
         loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=0.6, handletextpad=0.2
     )
-    for axes, (name, words) in zip(
-        below.subplots(1, 2, sharey=True), _CALIBRATIONS.items(), strict=True
-    ):
+    panels = below.subplots(
+        1, len(calibrations := _calibrations(groups)), sharey=True, squeeze=False
+    )
+    for axes, (name, words) in zip(panels.flat, calibrations.items(), strict=True):
         for method in groups[name][METHOD].values:
             draw_line(axes, groups[name].sel({METHOD: method}), "accuracy", key, label=method)
         axes.set_title(f"Recalibrated, {words} corrections")

@@ -96,8 +96,9 @@ def about_seeds(result: xr.Dataset) -> str:
 
 def about_training(settings: Settings) -> str:
     training = settings.training
+    drive = f", {settings.laser.drive * 1e6:.3g} µW for z1 = 1," * (settings.kind == "dense")
     return (
         f"Accuracy is the last validation on {training.dataset}, measured on the bench over "
-        f"the held-out points. The drive, {settings.laser.drive * 1e6:.3g} µW for "
-        "z1 = 1, and the training's settings are the same at every point, and are not retuned."
+        f"the held-out points. The laser's power{drive} and the training's settings are the same "
+        "at every point, and are not retuned."
     )

@@ -12,8 +12,8 @@ from counterlight.plots.studies import common
 from counterlight.plots.studies.common import Groups, listed
 from counterlight.plots.style import PALETTE, styled
 from counterlight.settings.model import Settings
-from counterlight.studies.ready.causes import OPENING
-from counterlight.studies.ready.remedies import PATCH, SHORT, WALL
+from counterlight.studies.causes import OPENING
+from counterlight.studies.remedies import PATCH, SHORT, WALL
 
 _SERIES = {
     "spacing": ("Mode spacing in the cell", "µm", 1e6),

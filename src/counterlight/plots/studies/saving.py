@@ -12,7 +12,7 @@ from counterlight.plots.report import Report
 from counterlight.plots.style import save_figure
 from counterlight.results import notes_of, save_result, settings_of
 from counterlight.saving import refuse_to_overwrite, together
-from counterlight.studies.ready.request import FILES
+from counterlight.studies.request import FILES
 
 if TYPE_CHECKING:
     import xarray as xr

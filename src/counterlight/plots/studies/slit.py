@@ -8,7 +8,7 @@ from counterlight.plots.studies.common import Groups, setting, spread, trend
 from counterlight.plots.style import styled
 from counterlight.plots.sweep import draw_line
 from counterlight.settings.model import Settings
-from counterlight.studies.ready.request import WIDTH
+from counterlight.studies.request import WIDTH
 
 _SNRS = {
     "snr_mvm1": "MVM-1",

@@ -1,0 +1,229 @@
+"""Plans and calibrates a network, measures its error, and refines its grids until that holds."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cache, cached_property
+from math import log2
+from typing import Any, Self
+
+import numpy as np
+
+from counterlight.bench.bench import Bench
+from counterlight.bench.calibration import Calibration
+from counterlight.bench.frames import Frames
+from counterlight.bench.gauge import Gauge, Trial
+from counterlight.bench.mounting import Workshop
+from counterlight.bench.network import Network
+from counterlight.bench.planning import BenchPlan
+from counterlight.errors import SamplingError, SettingsError
+from counterlight.optics.arrays import cast, is_traced
+
+MAX_CELL_POINTS = 2_000_000
+"""The most samples of one frame, over every slice of every medium."""
+
+_MOST_EFFORT, _CLEARLY = 7, 0.4
+_MATRICES, _FRAMES = 6, 4
+_ROUNDING = 1e-4
+"""Single precision alone can leave errors of about this size."""
+
+
+class Assembly:
+    """A planned and calibrated network, whose grids are fine enough for its tolerance.
+
+    Args:
+        network: What to assemble.
+        covering: Networks at the ends of the ranges over which `bench` will be given other values.
+        refinement: 2 relaxes every assumption of the plan, as the error estimate does.
+        calibration: An earlier one to keep, as when the bench has drifted since.
+        effort: Keep to this step of the ladder of grids, on which 0 is a first guess, and measure
+            nothing. By default, it is the first step at which random trials meet the tolerance.
+
+    Attributes:
+        design: The network.
+        plan: Its grids. `plan.train.planes` names the planes that can be looked at.
+        calibration: What its calibration steps have set.
+    """
+
+    edited = False
+
+    def __init__(
+        self,
+        network: Network,
+        *,
+        covering: Sequence[Network] = (),
+        refinement: int = 1,
+        calibration: Calibration | None = None,
+        effort: int | None = None,
+    ) -> None:
+        self.design, self._covering, self._given = network, covering, calibration
+        if effort is None:  # A relaxed one relaxes the grids that the bench itself settles on.
+            self._assemble(network.first_effort, 1, calibration)
+            vars(self).update(vars(self._holding()))
+        if effort is not None or refinement > 1:
+            self._assemble(self.effort if effort is None else effort, refinement, calibration)
+
+    def bench(self, variant: Any = None, *, cell: bool = True) -> Bench:
+        """The bench, in its own precision.
+
+        Args:
+            variant: Other values within the planned range, which may be traced. They keep this
+                calibration, as a bench does that has drifted.
+            cell: With `False`, the media are taken out.
+        """
+        network = self.design if variant is None else self._network(variant)
+        workshop = self._workshop if variant is None else self._workshop_for(network)
+        bench = cast(workshop.bench(self.calibration, cell), np.dtype(network.precision))
+        if is_traced(bench):
+            return bench
+        gauge = Gauge(
+            bench,
+            self.design.tolerance,
+            lambda: self._relaxed.bench(variant, cell=cell),
+            lambda error: self.finer(error).bench(variant, cell=cell),
+            self.edited,
+        )
+        return replace(bench, gauge=gauge)
+
+    def recalibrated(self, variant: Any) -> Self:
+        """The set-up as a lab would find it with other values: calibrated afresh.
+
+        The plan is kept, so they must lie in its range. They may be traced, and derivatives then
+        pass through the calibration too.
+        """
+        other = self._copy()
+        other.design = self._network(variant)
+        other._workshop = self._workshop_for(other.design)
+        other.calibration = other._workshop.calibrate()
+        return other
+
+    @property
+    def plan_without_cell(self) -> BenchPlan:
+        """The grids of the train with its media taken out."""
+        return self._bare_plan()
+
+    @property
+    def exposures(self) -> dict[str, float]:
+        """Each detector's exposure in seconds. Calibration shortens one whose well would fill."""
+        return {each.name: float(each.exposure) for each in self.bench().detectors}
+
+    def trials(self, few: bool = False) -> list[Trial]:
+        """Random weights, inputs and errors, for when none are in use yet.
+
+        Masks are tried over a third, two thirds and all of their range.
+        """
+        rng, bench = np.random.default_rng(0), self._workshop.bench(self.calibration)
+        if bench.has_matrix_layers:
+            return [Trial(*Frames.random(rng, bench.layers, _MATRICES, 1 if few else _FRAMES))]
+        return [
+            Trial(
+                tuple(rng.uniform(-share, share, display.shape) for display in bench.displays),
+                rng.uniform(0, 1, (_FRAMES, bench.layers[0])),
+                rng.uniform(-1, 1, (_FRAMES, bench.layers[-1])),
+            )
+            for share in ((1,) if few else (1 / 3, 2 / 3, 1))
+        ]
+
+    @cached_property
+    def sampling_errors(self) -> dict[str, float]:
+        """Each reading's relative error over the random `trials`."""
+        return self._gauge().errors(self.trials())
+
+    @property
+    def sampling_error(self) -> float:
+        """The largest of `sampling_errors`."""
+        return max(self.sampling_errors.values())
+
+    def fit_to_train(self) -> Self:
+        """A set-up that is unlikely to miss the tolerance. A run checks its own last weights."""
+        clearly_holds = (
+            self._gauge().error(self.trials(few=True)) < _CLEARLY * self.design.tolerance
+        )
+        return self if clearly_holds else self._holding()
+
+    def finer(self, error: float) -> Self:
+        """The set-up to try next, now that this one has been found to have `error`."""
+        tolerance = self.design.tolerance
+        effort = self.effort + max(1, int(log2(error / tolerance)))
+        reason = "No finer grids are left to try."
+        if effort <= _MOST_EFFORT:
+            try:
+                if effort not in self._finer:
+                    finer = self._like(effort, self.refinement, self._given)
+                    _ = finer._relaxed  # Its error must be measurable too.
+                    self._finer[effort] = finer
+                return self._finer[effort]
+            except (SamplingError, SettingsError) as refusal:
+                reason = f"Finer grids are refused: {refusal}"
+        single = self.design.precision == "complex64" and error < _ROUNDING
+        fix = "Set sampling.precision = complex128, or raise" if single else "Raise"
+        raise SamplingError(
+            f"sampling.tolerance = {tolerance:g}: this bench's error is {error:.2g}. "
+            f"{fix} sampling.tolerance to {min(1.5 * error, 0.1):.2g}. {reason}"
+        )
+
+    def _network(self, variant: Any) -> Network:
+        """The network that a variant describes."""
+        return variant
+
+    def _assemble(self, effort: int, refinement: int, calibration: Calibration | None) -> None:
+        network, covering = self.design, self._covering
+        self._forget()
+        self.effort, self.refinement = effort, refinement
+        self.plan = BenchPlan(network, covering, refinement, effort)
+        if refinement == 1 and network.probe.source is None:
+            _refuse_large_cells(network, self.plan)
+
+        @cache
+        def bare_plan() -> BenchPlan:
+            bare = [other.without_media() for other in covering]
+            return BenchPlan(network.without_media(), bare, refinement, effort)
+
+        self._bare_plan = bare_plan
+        self._workshop = self._workshop_for(network)
+        self.calibration = calibration or self._workshop.calibrate()
+
+    def _workshop_for(self, network: Network) -> Workshop:
+        return Workshop(network, self.plan, self._bare_plan)
+
+    def _gauge(self) -> Gauge:
+        gauge = self.bench().gauge
+        assert gauge is not None
+        return gauge
+
+    def _holding(self) -> Self:
+        """This set-up if it meets the tolerance, or else the first finer one that does."""
+        setup = self
+        while setup.sampling_error > self.design.tolerance:
+            setup = setup.finer(setup.sampling_error)
+        return setup
+
+    @cached_property
+    def _relaxed(self) -> Self:
+        return self._like(self.effort, 2 * self.refinement, self.calibration)
+
+    def _like(self, effort: int, refinement: int, calibration: Calibration | None) -> Self:
+        other = self._copy()
+        other._assemble(effort, refinement, calibration)
+        return other
+
+    def _copy(self) -> Self:
+        other = copy(self)
+        other._forget()
+        return other
+
+    def _forget(self) -> None:
+        self._finer: dict[int, Self] = {}
+        for measured in ("sampling_errors", "_relaxed"):
+            vars(self).pop(measured, None)
+
+
+def _refuse_large_cells(network: Network, plan: BenchPlan) -> None:
+    """A two-dimensional beam's cells grow quickly with its brightness and its detail."""
+    if (points := plan.cell_points) > MAX_CELL_POINTS:
+        raise SettingsError(
+            f"The cells need {points:,} points over all their slices, past the limit of "
+            f"{MAX_CELL_POINTS:,}. Lower the laser's power (laser.drive, or the source's power), "
+            "raise the pitches or sampling.tolerance, or put a stop before "
+            f"{' and '.join(medium.name for medium in network.media)}."
+        )

@@ -1,0 +1,89 @@
+"""Builds the rubidium cells and the amplifiers that tables describe."""
+
+from math import log
+
+from counterlight.designs.place import Place
+from counterlight.errors import SettingsError
+from counterlight.media import rubidium
+from counterlight.media.amplifier import Amplifier
+from counterlight.media.cell import Margins, SlicedCell, ThinCell
+from counterlight.media.lines import Doppler, Homogeneous, Line, VelocityResolved
+from counterlight.optics.arrays import Scalar
+from counterlight.optics.element import Element
+from counterlight.optics.paraxial import FreeSpace
+from counterlight.optics.train import Plane, Train
+from counterlight.settings import schema
+from counterlight.settings.kinds import media as kinds
+
+_PAPER_TEMPERATURE = 343.15
+_DEEPEST = 100
+
+
+def peak_depth(cell: schema.Cell, name: str = "cell") -> Scalar:
+    """The weak-beam optical depth at the line's Doppler peak, of the cell called `name`."""
+    if cell.temperature is None:
+        return cell.optical_depth
+    peak = rubidium.LINES[cell.line].peak
+    depth = rubidium.absorption(peak, cell.temperature, cell.rb85).real * cell.length
+    if isinstance(depth, float) and depth > _DEEPEST:
+        raise SettingsError(
+            f"{name}.temperature = {cell.temperature - 273.15:.4g} degC gives an optical depth of "
+            f"{depth:.0f}, past the limit of {_DEEPEST}. Use a cooler or shorter cell."
+        )
+    return depth
+
+
+def rubidium_cell(cell: kinds.Cell, name: str = "cell") -> ThinCell:
+    """The vapour alone. The table may hold traced values."""
+    temperature = _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
+    line: Line = Homogeneous()
+    if cell.detuning is not None:
+        line = VelocityResolved.of_rubidium(cell.line, cell.detuning, temperature, cell.rb85)
+    elif (cell.model, cell.broadening) == ("sliced", "doppler"):
+        line = Doppler()
+    speed = rubidium.thermal_speed(temperature, rubidium.LINES[cell.line].isotope)
+    walk = cell.margin_walk_y, cell.margin_walk_x
+    options = {
+        "saturation_irradiance": cell.saturation_irradiance,
+        "line": line,
+        "transport": None if cell.memory is None else speed * cell.memory,
+        "unabsorbed": cell.unabsorbed,
+        "planned_saturation": cell.planned_saturation or 0.0,
+        "margins": Margins(cell.margin_points, cell.margin_fringes, cell.margin_slices, walk),
+        "name": name,
+    }
+    if cell.model == "thin":
+        return ThinCell(peak_depth(cell, name), **options)
+    return SlicedCell(peak_depth(cell, name), cell.length, **options)
+
+
+def cell_in_place(part: kinds.Cell, place: Place) -> Train:
+    """A cell with any aberration on its first window.
+
+    If no planned train gives it any depth, it is empty space, which needs no grid.
+    """
+    cell = rubidium_cell(part, place.name)
+    empty = all(each.parts[place.name].optical_depth == 0 for each in place.planned)
+    length = cell.length if isinstance(cell, SlicedCell) else 0.0
+    return _housed(part, place, [*place.plates()], cell.removed() if empty else cell, length)
+
+
+def amplifier_in_place(part: kinds.Amplifier, place: Place, exposure: Scalar) -> Train:
+    """Only the emission within one `exposure`'s bandwidth beats with a detector's reference."""
+    medium = Amplifier(
+        part.gain * log(10) / 10,
+        part.length,
+        part.saturation_irradiance,
+        emission=part.emission,
+        bandwidth=1 / exposure,
+        planned_saturation=part.planned_saturation,
+        name=place.name,
+    )
+    return _housed(part, place, [], medium, part.length)
+
+
+def _housed(
+    part: kinds.Medium, place: Place, window: list[Element], medium: Element, length: Scalar
+) -> Train:
+    back = [FreeSpace(-length / 2)] if part.centred else []
+    return Train([*back, *window, Plane(name=f"{place.name}_entrance"), medium, *back])

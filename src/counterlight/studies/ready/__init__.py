@@ -1,1 +1,0 @@
-"""Ready-made studies of the slit, the depth, aberrations, crosstalk and the probe."""

@@ -1,0 +1,119 @@
+"""Runs a study, and reads a saved one. A study is a tree of data sets."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from counterlight.analysis.sweeps.running import sweep
+from counterlight.errors import CounterlightError, SettingsError
+from counterlight.results import labelled, load_result
+from counterlight.settings.loading import Experiment, load_settings
+from counterlight.settings.model import Settings
+from counterlight.settings.presets import DEFAULT_PRESET
+from counterlight.studies.request import DEFAULT_SEEDS, STUDIES, Request
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from counterlight.designs.setup import Setup
+
+Item = TypeVar("Item")
+
+
+def study(
+    name: str,
+    experiment: Experiment = DEFAULT_PRESET,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    vary: Mapping[str, Sequence | str] | None = None,
+    seeds: int = DEFAULT_SEEDS,
+    limit: float | None = None,
+    planes: Sequence[str] = (),
+    folder: str | Path | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> "xr.DataTree":
+    """Run the study called `slit`, `depth`, `aberrations`, `crosstalk` or `probe`.
+
+    `vary` replaces the values of a setting that the study varies. `limit` is the error that sets
+    a tolerance, or the crosstalk that a cell may have; by default it is 5%. `planes` picks the
+    planes to find tolerances for. `seeds`, `folder` and `scheduler` are as for `sweep`.
+    """
+    request = Request(name, load_settings(experiment, overrides), vary, seeds, limit, planes)
+    return Work(request, folder, scheduler, progress).run()
+
+
+def load_study(path: str | Path) -> "xr.DataTree":
+    import xarray as xr
+
+    if (found := load_result(path).attrs).get("study") not in STUDIES:
+        raise SettingsError(f"{path} holds a {found.get('kind')} result, which is not a study.")
+    with xr.open_datatree(path, engine="h5netcdf") as tree:
+        return tree.load()
+
+
+class Work:
+    """A study in progress. Each sweep, and each loop over `each`, is one of its stages."""
+
+    def __init__(
+        self,
+        request: Request,
+        folder: str | Path | None = None,
+        scheduler: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.request, self.settings = request, request.settings
+        self._options: dict[str, Any] = {"folder": folder, "scheduler": scheduler}
+        self._sampling_errors: list[float] = []
+        self._progress, self._stage, self._stages = progress, 0, 1
+
+    def run(self) -> "xr.DataTree":
+        import xarray as xr
+
+        module = import_module(f"{__package__}.{self.request.name}")  # Starts JAX.
+        self._stages = module.STAGES
+        measured = module.measure(self)
+        worst = {"sampling_error": max(self._sampling_errors)}
+        root = labelled("study", self.settings, worst).assign_attrs(
+            study=self.request.name, limit=self.request.limit
+        )
+        return xr.DataTree.from_dict({"/": root, **measured})
+
+    def set_up(self, settings: Settings, **options: Any) -> "Setup":
+        """A bench, whose error counts towards the study's `sampling_error`."""
+        from counterlight.designs.setup import Setup
+
+        setup = Setup(settings, **options)
+        self.count_error(setup.sampling_error)
+        return setup
+
+    def count_error(self, error: float) -> None:
+        """A study's `sampling_error` is the largest of any of its simulations."""
+        self._sampling_errors.append(error)
+
+    def sweep(self, vary: Mapping[str, Sequence], measure: str = "train") -> "xr.Dataset":
+        result = sweep(
+            self.settings,
+            vary,
+            seeds=self.request.seeds,
+            measure=measure,
+            progress=self._report,
+            **self._options,
+        )
+        self._stage += 1
+        if (result["error"] != "").all():
+            first = result["error"].values.flat[0]
+            raise CounterlightError(f"Every point failed. The first: {first}")
+        self.count_error(float(result["sampling_error"].max()))
+        return result
+
+    def each(self, items: Sequence[Item]) -> Iterator[Item]:
+        for done, item in enumerate(items, 1):
+            yield item
+            self._report(done, len(items))
+        self._stage += 1
+
+    def _report(self, done: int, total: int) -> None:
+        if self._progress:
+            self._progress(round(100 * (self._stage + done / total)), 100 * self._stages)

@@ -1,0 +1,143 @@
+"""The sensitivity of the bench to Zernike modes on one plane, and the tolerances that follow."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from jaxtyping import Float
+
+from counterlight.bench.apparatus import precision_of
+from counterlight.bench.bench import Bench, Protocol
+from counterlight.bench.frames import Frames
+from counterlight.designs.setup import Setup
+from counterlight.errors import SamplingError
+from counterlight.optics.arrays import Array, Scalar, relative_error
+from counterlight.settings.model import Settings
+from counterlight.zernike import NAMES
+
+MODES = tuple(name for name in NAMES if name != "piston")
+LOOSEST = 0.5
+"""Tolerances are looked for up to this many waves."""
+
+_MATRICES, _VECTORS = 6, 2
+_SIZES = np.geomspace(1e-5, LOOSEST, 600)
+
+
+class Tolerancer:
+    """Errors are relative L2 changes of the readings with a weak probe, from the bench as it is.
+
+    Those are a1, z2 and δ1; or without matrix layers, the outputs and the gradients.
+    """
+
+    def __init__(
+        self, settings: Settings, limit: float, set_up: Callable[..., Setup] = Setup
+    ) -> None:
+        self._set_up = set_up
+        # Plates need large grids, and a tolerance is wanted to a few per cent only.
+        coarser = min(4 * settings.sampling.tolerance, 0.1)
+        self.settings, self.limit = settings.with_values({"sampling.tolerance": coarser}), limit
+        setup = set_up(self.settings)
+        bench, self.frames = setup.bench(), setup.trials()[-1]
+        if bench.has_matrix_layers:
+            self.frames = Frames.random(np.random.default_rng(0), bench.layers, _MATRICES, _VECTORS)
+        self.effort, self.calibration = setup.effort, setup.calibration
+        self.cameras, self.nominal = list(setup.sampling_errors), self.read(bench)
+
+    def read(self, bench: Bench) -> tuple[Float[Array, "..."], ...]:
+        weak = replace(bench, protocol=Protocol(0, False))
+        return tuple(weak.quiet_readings(*self.frames).values())
+
+    def aberrated(self, plane: str, waves: Float[Array, " mode"]) -> Settings:
+        """The settings with `waves` of each mode added to what the plane already has."""
+        keys, wavelength = (
+            [f"{plane}.aberration.{m}" for m in MODES],
+            self.settings.laser.wavelength,
+        )
+        return self.settings.with_values(
+            {key: self.settings[key] + waves[n] * wavelength for n, key in enumerate(keys)}
+        )
+
+    def sensitivities(self, plane: str) -> xr.Dataset:
+        """Readings change by c·r′ + c²·r″/2 for c waves, with the calibration held.
+
+        `first_order` is |r′|/|r| and `second_order` is |r″|/2|r|, both by forward-mode autodiff.
+        `tolerance` is the least |c| at which that series reaches the limit on any camera.
+        """
+        flat = self.aberrated(plane, np.zeros(len(MODES)))
+        setup = Setup(flat, calibration=self.calibration, effort=self.effort)
+
+        @jax.jit
+        def derivatives(mode: Float[Array, " mode"]) -> Any:
+            def readings(size: Scalar) -> tuple[Float[Array, "..."], ...]:
+                return self.read(setup.bench(self.aberrated(plane, size * mode)))
+
+            def slopes(size: Scalar) -> tuple[Float[Array, "..."], ...]:
+                return jax.jvp(readings, (size,), (1.0,))[1]
+
+            return jax.jvp(slopes, (0.0,), (1.0,))
+
+        with precision_of(setup.bench()):
+            found = [jax.device_get(derivatives(mode)) for mode in np.eye(len(MODES))]
+        # The series' squared norm is a polynomial in c, with these three coefficients.
+        linear, mixed, square = np.array(
+            [
+                [_products(*each) for each in zip(first, second, self.nominal, strict=True)]
+                for first, second in found
+            ]
+        ).transpose(2, 0, 1)
+        c = _SIZES[:, None, None]
+        errors = np.sqrt(linear * c**2 + 2 * np.abs(mixed) * c**3 + square * c**4)
+        within = (errors.max(axis=-1) <= self.limit).sum(axis=0)
+        tolerance = _SIZES[np.maximum(within - 1, 0)]
+        modes = np.arange(len(MODES))
+        worst = errors[np.maximum(within - 1, 0), modes].argmax(axis=-1)
+        curved = square[modes, worst] * tolerance**2 > linear[modes, worst]
+        variables = {
+            "first_order": (("mode", "camera"), np.sqrt(linear), {"units": "1/wave"}),
+            "second_order": (("mode", "camera"), np.sqrt(square), {"units": "1/wave^2"}),
+            "tolerance": ("mode", tolerance, {"units": "wave"}),
+            "order": ("mode", 1 + curved),
+            "limiting_camera": ("mode", np.array(self.cameras, object)[worst]),
+        }
+        return xr.Dataset(variables, {"mode": list(MODES), "camera": self.cameras})
+
+    def monte_carlo(self, plane: str, tolerance: np.ndarray, draws: int) -> xr.Dataset:
+        """Propagate random mixtures of all modes with Σ (c / tolerance)² = 1, with no series.
+
+        The error is the worst camera's, with the calibration held and then made afresh. A mixture
+        that cannot be sampled holds NaN.
+        """
+        rng = np.random.default_rng([self.settings.training.seed, *plane.encode()])
+        directions = rng.standard_normal((draws, len(MODES)))
+        mixtures = tolerance * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        errors = np.array([self.errors(plane, waves) for waves in mixtures])
+        variables = {
+            "mixture": (("draw", "mode"), mixtures, {"units": "wave"}),
+            "held_error": ("draw", errors[:, 0]),
+            "recalibrated_error": ("draw", errors[:, 1]),
+        }
+        return xr.Dataset(variables)
+
+    def errors(self, plane: str, waves: np.ndarray) -> list[float]:
+        try:
+            recalibrated = self._set_up(self.aberrated(plane, waves))
+        except SamplingError:
+            return [np.nan, np.nan]
+        held = copy(recalibrated)
+        held.calibration = self.calibration
+        return [
+            max(map(relative_error, self.read(setup.bench()), self.nominal))
+            for setup in (held, recalibrated)
+        ]
+
+
+def _products(
+    first: Float[Array, "..."], second: Float[Array, "..."], nominal: Float[Array, "..."]
+) -> list[Scalar]:
+    scale = np.linalg.norm(nominal)
+    linear, square = np.ravel(first).astype(float) / scale, np.ravel(second) / (2.0 * scale)
+    return [linear @ linear, linear @ square, square @ square]
