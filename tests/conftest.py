@@ -2,6 +2,10 @@ import os
 
 # Test workers fill the cores, and BLAS threads that wait on each other would halve their speed.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# JAX starts a thread for each core that it may use, so each worker gets a core of its own.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[int(worker[2:]) % 2 :: 2] or cores)
 
 import hypothesis
 import jax

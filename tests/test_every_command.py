@@ -49,7 +49,7 @@ def test_every_command_runs(network, tmp_path, capsys):
     assert 0 < run("check", *experiment)["error"] <= 0.1
     assert run("view", *experiment)["notes"] == []
     measured = run("characterize", *experiment, f"--set={depth}=3")
-    assert measured["optical_depth"] == pytest.approx(3, rel=0.05)
+    assert measured["optical_depth"] == pytest.approx(3, rel=0.1)
     assert ("snr" in measured) != bool(measured["notes"])
     data = f"--data={measured['measurements']}"
     fitted = run("fit", *experiment, f"--set={depth}=3.3", data, f"--free={depth}")

@@ -275,7 +275,7 @@ def test_the_areas_lie_apart_on_the_devices_and_image_each_other(experiment):
     assert image == approx(apart(slm["weights"], slm["sign_area"]) * PITCH, abs=PITCH)
     assert (dmd["dmd1"]["height"], dmd["dmd2"]["height"]) == tuple(
         round(grid.y.width / settings.dmd.pitch)
-        for grid in (trains.layout.dmd1, trains.layout.dmd2)
+        for grid in (bench.source.grid, bench.probe_source.stripes.grid)
     )
 
 

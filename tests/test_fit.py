@@ -9,6 +9,7 @@ import pytest
 from helpers import error
 
 import counterlight as cl
+from counterlight.analysis import measurements
 from counterlight.analysis.fitting.batches import batched, folds_of, matrices_of
 from counterlight.analysis.fitting.covering import corners
 from counterlight.analysis.fitting.linear import Linearised
@@ -20,7 +21,6 @@ from counterlight.bench.products import quiet_readings
 from counterlight.cli.app import main
 from counterlight.engine.ranges import Ranges
 from counterlight.settings.template import settings_file
-from counterlight.studies import measurements
 
 LAYERS = (3, 5, 2)
 COLUMNS = Columns.of(cl.network_of(cl.load_settings("clean")))

@@ -117,15 +117,15 @@ PASSIVE = {
         {"radius": "1 mm", "aberration": {"astigmatism": "90 nm"}},
         cl.ZernikePlate({"astigmatism": 90e-9}, 1e-3),
     ),
-    "mask": ({"pitch": "0.2 mm"}, cl.Mask(np.eye(3) / 2, cl.Grid.square(3, 2e-4, 1.0))),
-    "phase_mask": ({"pitch": "0.2 mm"}, cl.PhaseMask(np.eye(3) / 2, cl.Grid.square(3, 2e-4, 1.0))),
+    "mask": ({"pitch": "0.2 mm"}, cl.Mask(np.eye(4) / 2, cl.Grid.square(4, 2e-4, 1.0))),
+    "phase_mask": ({"pitch": "0.2 mm"}, cl.PhaseMask(np.eye(4) / 2, cl.Grid.square(4, 2e-4, 1.0))),
 }
 
 
 @pytest.mark.parametrize("kind", PASSIVE)
 def test_each_kind_acts_as_the_element_that_it_names(kind, tmp_path):
     fields, element = PASSIVE[kind]
-    np.save(tmp_path / "values.npy", np.eye(3) / 2)
+    np.save(tmp_path / "values.npy", np.eye(4) / 2)
     fields = fields | ({"file": str(tmp_path / "values.npy")} if "mask" in kind else {})
     ends = [INPUT, space(50), MASK, space(50) | {"name": "gap"}], [space(50), OUTPUT]
 
@@ -182,7 +182,8 @@ def test_a_trains_keys_are_its_own():
 
 def test_a_kind_from_one_file_is_read_from_toml_and_swept(tmp_path, capsys, monkeypatch):
     page = Path(__file__).parent.parent / "docs/how-to/add-a-kind.md"
-    code, table = (page.read_text("utf-8").split(f"```{fence}\n")[1].split("```")[0] for fence in ("python", "toml"))  # fmt: skip
+    text = page.read_text(encoding="utf-8")
+    code, table = (text.split(f"```{kind}\n")[1].split("```")[0] for kind in ("python", "toml"))
     (tmp_path / "ripple.py").write_text(code, encoding="utf-8")
     tables = (INPUT, space(60), MASK, space(30)), (space(30), OUTPUT)
     first, last = (
@@ -240,5 +241,5 @@ class TestEditsFindPartsByNameAndKind:
 
 def test_a_train_whose_detectors_are_dark_is_refused():
     shut = STOP | {"width": "0.1 um", "decentre_x": "3 mm"}
-    with pytest.raises(cl.CounterlightError, match="no light|no opening"):
+    with pytest.raises(cl.CounterlightError, match=r"no light|no opening"):
         cl.Setup(cl.load_settings(listed(INPUT, space(50), MASK, shut, space(50), OUTPUT)))

@@ -19,10 +19,9 @@ from counterlight.results import labelled, save_result
 from counterlight.studies.causes import worst_neuron
 from counterlight.studies.remedies import ARRANGEMENTS, leakage
 from counterlight.studies.request import LAYERS, STUDIES, WIDTH, Request
-
-DEPTH, TEMPERATURE = "cell.optical_depth", "cell.temperature"
 from counterlight.studies.tolerances import MODES, Tolerancer
 
+DEPTH, TEMPERATURE = "cell.optical_depth", "cell.temperature"
 SMALL = {
     "network.layers": [3, 3, 2],
     "sampling.tolerance": 0.02,

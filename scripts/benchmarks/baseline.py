@@ -9,6 +9,7 @@ import numpy as np
 import scipy.fft
 from benchmarks.problem import (
     CELL,
+    MIRRORS,
     OPTICS,
     PERIOD,
     PIXEL,

@@ -8,10 +8,12 @@ compiled whole by JAX. HCIPy's and prysm's transforms are the same matrices, app
 import numpy as np
 from benchmarks.problem import (
     CELL,
+    MIRRORS,
     OPTICS,
     PERIOD,
     PIXEL,
     SETTINGS,
+    SLM,
     WAVELENGTH,
     first_order_pixels,
 )
