@@ -28,7 +28,16 @@ NAMES = {
 
 
 def zernike_mode(mode: str | tuple[int, int]) -> tuple[int, int]:
-    """Return (n, m) for (n, m), a name, `"n4_m0"`, `"noll_11"`, `"ansi_12"` or `"fringe_9"`."""
+    """The radial and azimuthal orders (n, m) of a Zernike mode. A negative m is the sine.
+
+    Args:
+        mode: (n, m) itself, a name such as `"coma_x"`, the orders as `"n4_m0"`, or an index with
+            its scheme: `"noll_11"`, `"ansi_12"` or `"fringe_9"`.
+
+    Example:
+        >>> cl.zernike_mode("noll_11")
+        (4, 0)
+    """
     if isinstance(mode, tuple):
         n, m = mode
     elif mode in NAMES:

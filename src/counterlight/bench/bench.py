@@ -134,6 +134,7 @@ class Bench(Apparatus):
         return self._facing(probe=False)[-1]
 
     def detector(self, name: str) -> Any:
+        """The detector called `name`."""
         return next(each for each in self.detectors if each.name == name)
 
     def noise(self, fill: Fill, frames: int, batches: tuple[int, ...] = ()) -> Noise:
@@ -157,7 +158,12 @@ class Bench(Apparatus):
         return tuple(d.confined(each) for d, each in zip(self.displays, weights, strict=True))
 
     def showing(self, weights: Sequence[Float[Array, "..."]], noise: Noise) -> "Bench":
-        """Put each display's weights, from −1 to 1, on its modulator."""
+        """The bench with other weights on its modulators.
+
+        Args:
+            weights: One array for each display, from −1 to 1. `axes` gives their shapes.
+            noise: From `noise` or `silence`. Its flicker lasts until other weights are shown.
+        """
         flicker = {each.name: each.flicker * noise.flicker[each.name] for each in self.displays}
         coefficients = {
             display.name: display.coefficients(each, flicker[display.name])
@@ -168,7 +174,12 @@ class Bench(Apparatus):
         return replace(self, optics=optics, probe_source=probe, weights=tuple(weights))
 
     def forward(self, inputs: Float[Array, "... frame input"], noise: Noise) -> Forward:
-        """Expose the pump alone, for inputs from 0 to 1."""
+        """Expose the pump alone, and read its detectors.
+
+        Args:
+            inputs: From 0 to 1. The last of each frame is the bias.
+            noise: From `noise` or `silence`, for as many frames.
+        """
         light = self._train(noise, PUMP_ONLY).forward(self._pump(inputs, noise, PUMP_ONLY))
         *activations, outputs = (
             self._read(detector, self.field_at(detector, light), noise, PUMP_ONLY)
@@ -179,7 +190,16 @@ class Bench(Apparatus):
     def gradients(
         self, errors: Float[Array, "frame output"], forward: Forward, noise: Noise
     ) -> Weights:
-        """Launch the probe, and read each modulator's gradient by its own rule."""
+        """Launch the probe, and read each modulator's gradient by its own rule.
+
+        Args:
+            errors: ∂L/∂outputs, for each frame.
+            forward: What `forward` gave for those frames.
+            noise: As `forward` had.
+
+        Returns:
+            ∂L/∂weights for each display, summed over the frames.
+        """
         evidence = self._evidence(errors, forward, noise)
         shown = zip(self.rules, self.displays, self.weights, strict=True)
         return tuple(rule.gradient(display, weights, evidence) for rule, display, weights in shown)

@@ -1,8 +1,9 @@
 """A camera whose binned pixels each watch one neuron."""
 
 import equinox as eqx
+from jaxtyping import Float
 
-from counterlight.optics.arrays import Scalar, Values, namespace, quantise
+from counterlight.optics.arrays import Array, Scalar, namespace, quantise
 
 
 class Sensor(eqx.Module):
@@ -16,7 +17,9 @@ class Sensor(eqx.Module):
     full_well: Scalar | None = None
     bits: int | None = eqx.field(static=True, default=None)
 
-    def read(self, electrons: Values, normal: Values) -> Values:
+    def read(
+        self, electrons: Float[Array, "..."], normal: Float[Array, "..."]
+    ) -> Float[Array, "..."]:
         """`normal` holds one standard normal draw for each pixel."""
         xp = namespace(self, electrons, normal)
         spread = xp.sqrt(self.shot_noise * electrons + self.read_noise**2 + 1e-30)

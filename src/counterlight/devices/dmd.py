@@ -2,8 +2,9 @@
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Float
 
-from counterlight.optics.arrays import Scalar, Values, namespace, straight_through
+from counterlight.optics.arrays import Array, Scalar, namespace, straight_through
 
 
 class Micromirrors(eqx.Module):
@@ -15,7 +16,7 @@ class Micromirrors(eqx.Module):
     mirrors: int = eqx.field(static=True)
     leakage: Scalar = 0.0
 
-    def pattern(self, values: Values) -> Values:
+    def pattern(self, values: Float[Array, "... value"]) -> Float[Array, "... 1 x"]:
         """Amplitudes of shape (..., 1, values × mirrors). The gradient passes the rounding."""
         xp = namespace(self, values)
         distance = np.abs(np.arange(self.mirrors) - (self.mirrors - 0.5) / 2)

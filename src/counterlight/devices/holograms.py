@@ -4,8 +4,9 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
+from jaxtyping import Float
 
-from counterlight.optics.arrays import Values, interpolate, namespace, straight_through
+from counterlight.optics.arrays import Array, interpolate, namespace, straight_through
 
 Form = Literal["centred", "lab"]
 
@@ -14,7 +15,9 @@ _HEADROOM = 1e-4
 """The first order peaks at full depth, so no slope is left there. Holograms stop this far short."""
 
 
-def hologram(amplitudes: Values, period: int, form: Form = "centred") -> Values:
+def hologram(
+    amplitudes: Float[Array, "..."], period: int, form: Form = "centred"
+) -> Float[Array, "... period"]:
     """The phases of one period's pixels, from −π to π, on a new last axis.
 
     "centred" is M (mod(φ + grating, 2π) − π), with φ = π for a negative amplitude and the depth M

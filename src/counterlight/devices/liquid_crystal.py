@@ -4,10 +4,11 @@ from functools import cache
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Complex, Float
 
 from counterlight.optics.arrays import (
+    Array,
     Scalar,
-    Values,
     interpolate,
     matmul,
     namespace,
@@ -26,8 +27,8 @@ class Response(eqx.Module):
     order of their phase. Otherwise one wave is spread evenly over all the levels.
     """
 
-    levels: Values
-    waves: Values
+    levels: Float[Array, " level"]
+    waves: Float[Array, " level"]
     inverted: bool = eqx.field(static=True)
     falls: bool = eqx.field(static=True)
 
@@ -39,7 +40,7 @@ class Response(eqx.Module):
         order = np.unique(waves, return_index=True)[1] if inverted else order
         return cls(levels[order], waves[order] - waves.min(), inverted, falls)
 
-    def place(self, wanted: Values) -> Values:
+    def place(self, wanted: Float[Array, "..."]) -> Float[Array, "..."]:
         """Where among the levels a wanted share of a wave lies, as a fractional index."""
         last = len(self.waves) - 1
         if not self.inverted:
@@ -47,12 +48,12 @@ class Response(eqx.Module):
         xp = namespace(self, wanted)
         return xp.interp(self._reachable(wanted), self.waves, np.arange(last + 1, dtype=np.float32))
 
-    def shown(self, wanted: Values) -> Values:
+    def shown(self, wanted: Float[Array, "..."]) -> Float[Array, "..."]:
         """The waves shown for a wanted share of one. The gradient passes the rounding."""
         waves = interpolate(self.waves, quantise(self.place(wanted), 1))
         return straight_through(self._reachable(wanted), waves) if self.inverted else waves
 
-    def _reachable(self, wanted: Values) -> Values:
+    def _reachable(self, wanted: Float[Array, "..."]) -> Float[Array, "..."]:
         """A stroke of under one wave is centred on what is wanted, and cuts off both ends."""
         xp, stroke = namespace(self, wanted), self.waves[-1]
         return xp.clip(wanted - xp.maximum(1 - stroke, 0) / 2, 0, stroke)
@@ -62,10 +63,18 @@ class LiquidCrystal(eqx.Module):
     """A phase-only panel. The defaults are perfect.
 
     A grey level g from 0 to 1 gives the phase 2π · stroke · (g + nonlinearity · g(1 − g)).
-    `fringing`, in pixels, blurs that phase by exp(−|f · fringing|^2.3) along each axis. `fill` is
-    the lit share of the area, and `reflection` the share of the power that is not modulated.
-    A measured `response` takes the place of the grey levels, the stroke and the nonlinearity.
-    If the delay `falls` as the levels rise, g is counted down from the top level.
+
+    Args:
+        grey_levels: How many values g can take. By default it is not rounded.
+        stroke: The whole range of phase, in waves.
+        nonlinearity: The bow of the response, as above.
+        fringing: ℓ, in pixels. The phase is blurred by exp(−|f ℓ|^2.3) along each axis, where f is
+            in cycles per pixel.
+        fill: The lit share of the area.
+        reflection: The share of the power that is not modulated.
+        response: A measured one, in place of the grey levels, the stroke and the nonlinearity.
+        falls: Whether the delay falls as the levels rise. Then g is counted down from the top
+            level.
     """
 
     grey_levels: int | None = eqx.field(static=True, default=None)
@@ -77,7 +86,7 @@ class LiquidCrystal(eqx.Module):
     response: Response | None = None
     falls: bool = eqx.field(static=True, default=False)
 
-    def levels(self, wanted: Values) -> np.ndarray:
+    def levels(self, wanted: Float[Array, "..."]) -> np.ndarray:
         """The grey level that the panel is sent for each wanted phase."""
         if self.response is not None:
             return self.response.levels[self.response.place(_share(wanted)).round().astype(int)]
@@ -85,7 +94,7 @@ class LiquidCrystal(eqx.Module):
         steps = (_share(wanted) * (self.grey_levels - 1)).round().astype(int)
         return self.grey_levels - 1 - steps if self.falls else steps
 
-    def phases(self, wanted: Values, flicker: Scalar = 0.0) -> Values:
+    def phases(self, wanted: Float[Array, "..."], flicker: Scalar = 0.0) -> Float[Array, "..."]:
         """The phases shown. `flicker` is the momentary relative change in the stroke."""
         grey = _share(wanted)
         if self.response is not None:
@@ -95,7 +104,7 @@ class LiquidCrystal(eqx.Module):
         curve = grey + self.nonlinearity * grey * (1 - grey)
         return 2 * np.pi * (self.stroke * (1 + flicker) * curve - 0.5)
 
-    def transmission(self, phases: Values, carrier: float) -> Values:
+    def transmission(self, phases: Float[Array, "..."], carrier: float) -> Complex[Array, "..."]:
         """The flat pixel that sends the same light at `carrier` cycles per pixel on both axes.
 
         With fringing, `phases` ends in the 3 × 3 pixels round each one.
@@ -123,13 +132,13 @@ class LiquidCrystal(eqx.Module):
         passed = (1 - self.reflection) ** 0.5 * modulated / np.sinc(carrier) ** 2
         return passed + self.reflection**0.5
 
-    def _spill(self, distance: Values) -> Values:
+    def _spill(self, distance: Float[Array, "..."]) -> Float[Array, "..."]:
         """How much of a neighbour's phase is seen `distance` pixels from its edge."""
         # Copies, because JAX remembers the precision in which it first saw an array.
         return namespace(self).interp(distance / self.fringing, *map(np.copy, _blurred_edge()))
 
 
-def with_neighbours(pixels: Values) -> Values:
+def with_neighbours(pixels: Float[Array, "y x"]) -> Float[Array, "y x 3 3"]:
     """The 3 × 3 pixels round each one, on two new last axes."""
     xp, (rows, columns) = namespace(pixels), pixels.shape
     padded = xp.pad(pixels, 1, mode="edge")
@@ -137,7 +146,7 @@ def with_neighbours(pixels: Values) -> Values:
     return xp.stack(shifted, axis=-1).reshape(rows, columns, 3, 3)
 
 
-def _share(phases: Values) -> Values:
+def _share(phases: Float[Array, "..."]) -> Float[Array, "..."]:
     """Phases as shares of a wave, from 0 at −π."""
     return (phases / (2 * np.pi) + 0.5) % 1
 

@@ -2,10 +2,11 @@
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Complex, Float, Int
 
 from counterlight.devices.liquid_crystal import with_neighbours
 from counterlight.devices.slm import GratingModulator
-from counterlight.optics.arrays import Scalar, Values, namespace, scan
+from counterlight.optics.arrays import Array, Scalar, namespace, scan
 from counterlight.optics.grid import Direction
 
 
@@ -18,21 +19,28 @@ class MappedModulator(GratingModulator):
     every pixel has its own coefficient.
     """
 
-    error: Values = eqx.field(kw_only=True)
-    correction: Values = eqx.field(kw_only=True)
+    error: Float[Array, "y x"] = eqx.field(kw_only=True)
+    correction: Float[Array, "y x"] = eqx.field(kw_only=True)
 
-    def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
+    def factors(
+        self, direction: Direction, pixel: Int[Array, " point"], position: Float[Array, " point"]
+    ) -> Complex[Array, "1 term point"]:
         carrier = namespace(position).exp(-2j * np.pi * position / (self.period * self.pitch))
         return (carrier * (pixel == np.arange(self.pixels(direction).size)[:, None]))[None]
 
     def coefficients_for(
-        self, amplitudes: Values, pistons: Values = 0.0, flicker: Scalar = 0.0
-    ) -> Values:
+        self,
+        amplitudes: Float[Array, "... row column"],
+        pistons: Float[Array, "..."] = 0.0,
+        flicker: Scalar = 0.0,
+    ) -> Complex[Array, "... 1 y x"]:
         xp = namespace(self, amplitudes, pistons, flicker)
         wanted = self._wanted(amplitudes, pistons)
         error = namespace(self.error).exp(1j * self.error)
 
-        def frame(_: None, blocks: Values) -> tuple[None, Values]:
+        def frame(
+            _: None, blocks: Float[Array, "row column period"]
+        ) -> tuple[None, Complex[Array, "y x"]]:
             phases = self.panel.phases(self._on_pixels(blocks) + self.correction, flicker)
             if self.panel.fringing is not None:
                 # NumPy's sines are far quicker in single precision, which resolves any grey level.

@@ -5,19 +5,24 @@ from functools import cached_property
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Complex, Float, Int
 
 from counterlight.devices.holograms import Form, hologram
 from counterlight.devices.liquid_crystal import LiquidCrystal
-from counterlight.optics.arrays import Scalar, Values, matmul, namespace
+from counterlight.optics.arrays import Array, Scalar, matmul, namespace
 from counterlight.optics.element import Modulator, Window
 from counterlight.optics.grid import Axis, Direction
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """`count` blocks along one axis, centred, with `guard` blank pixels on each side.
+    """Where the weights lie along one axis of an SLM, centred on it.
 
-    `spacing` and `length` are in pixels. A pixel belongs to the block that holds its centre.
+    Args:
+        count: The number of blocks.
+        spacing: From one block to the next, in pixels.
+        length: Of each block, in pixels. A pixel belongs to the block that holds its centre.
+        guard: The blank pixels on each side of them all.
     """
 
     count: int
@@ -52,9 +57,17 @@ class GratingModulator(Modulator):
 
     Inside a block the pattern repeats every `period` pixels along the diagonal, so it is exactly
     a sum of `period` harmonics, each a function of y times a function of x.
+
+    Args:
+        amplitudes: Of shape (rows.count, columns.count).
+        rows, columns: The blocks along y and along x.
+        pitch: Of the panel's pixels, in metres.
+        period: Of the 45° grating, in pixels along each axis.
+        form: "centred" or "lab": the formula for a block's phases.
+        panel: The liquid crystal, with its faults.
     """
 
-    amplitudes: Values
+    amplitudes: Float[Array, "row column"]
     rows: Blocks = eqx.field(static=True)
     columns: Blocks = eqx.field(static=True)
     pitch: float = eqx.field(static=True, default=10.4e-6)
@@ -68,19 +81,24 @@ class GratingModulator(Modulator):
     def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
         return 1 / (self.period * self.pitch)
 
-    def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
+    def factors(
+        self, direction: Direction, pixel: Int[Array, " point"], position: Float[Array, " point"]
+    ) -> Complex[Array, "m term point"]:
         distinct, kind = self._blocks(direction).kinds(self.panel.fringing is not None)
         harmonic = np.arange(self.period)[:, None, None]
         xp = namespace(pixel, position)
         waves = xp.exp(2j * np.pi / self.period * (harmonic * pixel - position / self.pitch))
         return waves * (xp.asarray(kind)[pixel] == np.arange(len(distinct))[:, None])
 
-    def coefficients(self) -> Values:
+    def coefficients(self) -> Complex[Array, "m i j"]:
         return self.coefficients_for(self.amplitudes)
 
     def coefficients_for(
-        self, amplitudes: Values, pistons: Values = 0.0, flicker: Scalar = 0.0
-    ) -> Values:
+        self,
+        amplitudes: Float[Array, "... row column"],
+        pistons: Float[Array, "..."] = 0.0,
+        flicker: Scalar = 0.0,
+    ) -> Complex[Array, "... m i j"]:
         """Coefficients for other amplitudes, with a wavefront correction in radians per block."""
         xp = namespace(self, amplitudes, pistons, flicker)
         wanted = self._wanted(amplitudes, pistons)
@@ -93,23 +111,27 @@ class GratingModulator(Modulator):
         phases = self.panel.phases(wanted, flicker)[..., rows, columns, self._places()]
         return xp.moveaxis(self._harmonics(phases), -1, -3)
 
-    def drawn(self, amplitudes: np.ndarray, pistons: Values = 0.0) -> np.ndarray:
+    def drawn(self, amplitudes: np.ndarray, pistons: Float[Array, "..."] = 0.0) -> np.ndarray:
         """The phase that is wanted of every pixel of the blocks and their guard band."""
         return self._on_pixels(self._wanted(amplitudes, pistons))
 
-    def first_order(self, amplitudes: Values, flicker: Scalar = 0.0) -> Values:
+    def first_order(
+        self, amplitudes: Float[Array, "..."], flicker: Scalar = 0.0
+    ) -> Complex[Array, "..."]:
         """The field in the first order of a wide area that shows each amplitude."""
         phases = self.panel.phases(hologram(amplitudes, self.period, self.form), flicker)
         return self._harmonics(phases[..., self._places()])[..., 1] * np.sinc(1 / self.period) ** 2
 
-    def _wanted(self, amplitudes: Values, pistons: Values) -> Values:
+    def _wanted(
+        self, amplitudes: Float[Array, "... row column"], pistons: Float[Array, "..."]
+    ) -> Float[Array, "... row column period"]:
         """One period of each block's phases, with a last row and column for the blank pixels."""
         xp = namespace(self, amplitudes, pistons)
         blank = [(0, 0)] * (amplitudes.ndim - 2) + [(0, 1), (0, 1)]
         wanted = hologram(xp.pad(amplitudes, blank), self.period, self.form)
         return wanted + xp.pad(pistons + xp.zeros_like(amplitudes), blank)[..., None]
 
-    def _on_pixels(self, wanted: Values) -> Values:
+    def _on_pixels(self, wanted: Float[Array, "row column period"]) -> Float[Array, "y x"]:
         places = np.add.outer(np.arange(self.rows.size), np.arange(self.columns.size))
         return wanted[self.rows.owners[:, None], self.columns.owners, places % self.period]
 
@@ -123,6 +145,6 @@ class GratingModulator(Modulator):
             return places
         return (places[:, None, None] + np.add.outer([-1, 0, 1], [-1, 0, 1])) % self.period
 
-    def _harmonics(self, phases: Values) -> Values:
+    def _harmonics(self, phases: Float[Array, "..."]) -> Complex[Array, "... m"]:
         pixels = self.panel.transmission(phases, 1 / self.period)
         return matmul(pixels, np.fft.fft(np.eye(self.period), norm="forward"))

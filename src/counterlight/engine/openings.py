@@ -2,8 +2,9 @@
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Float, Inexact, Int
 
-from counterlight.optics.arrays import Values
+from counterlight.optics.arrays import Array
 from counterlight.optics.element import Modulator, Window
 from counterlight.optics.grid import Axis, Direction, Grid
 from counterlight.optics.quadrature import interpolation
@@ -27,12 +28,14 @@ class Openings(Modulator):
     def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
         return self.counts[direction == "x"] / (np.pi * self.grid[direction].sample_width)
 
-    def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
+    def factors(
+        self, direction: Direction, pixel: Int[Array, " point"], position: Float[Array, " point"]
+    ) -> Inexact[Array, "m term point"]:
         axis, count = self.grid[direction], self.counts[direction == "x"]
         half = axis.sample_width / 2
         shapes = interpolation(-half, half, count, position - axis.coordinates[pixel]).T
         inside = np.arange(axis.size)[:, None, None] == pixel
         return (inside * shapes).reshape(1, -1, len(position)) + 0j
 
-    def coefficients(self) -> Values:
+    def coefficients(self) -> Inexact[Array, "m i j"]:
         return np.ones((1, *np.multiply(self.grid.shape, self.counts)), complex)

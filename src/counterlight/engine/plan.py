@@ -46,6 +46,9 @@ class Plan:
     plan is made once, from plain numbers. Its methods then work under `jit`, `vmap` and `grad`.
 
     Args:
+        train: The optics.
+        grid: Of the fields that will be sent.
+        wavelength: In metres.
         output: The last plane's grid. By default, one that holds the light.
         tolerance: The RMS error allowed in the output field, as a share of its RMS.
         covering: Trains at the ends of the ranges over which the train's scalars will vary.
@@ -122,7 +125,15 @@ class Plan:
         return self.layout.samplings
 
     def forward(self, train: Train, field: Field, at: str = "", grid: Grid | None = None) -> Field:
-        """The field that leaves the train, or the field `at` a named plane, on `grid` if given."""
+        """Send a field through the train.
+
+        Args:
+            train: The planned one, or one with other values within the planned ranges.
+            field: On the plan's grid. It may be a batch.
+            at: The name of a plane to stop at. By default, the field that leaves the train is
+                returned.
+            grid: For that plane. By default, one that holds the light.
+        """
         wavelength = self._expect(field, self.grid, "field")
 
         def send(layout: Layout) -> Field:
@@ -143,9 +154,14 @@ class Plan:
         at: str = "",
         grid: Grid | None = None,
     ) -> Field:
-        """A weak `probe` sent back from the output, through media as `pump` leaves them.
+        """Send a weak probe back from the output.
 
         This is the transpose: Σ b · forward(a) dA = Σ a · backward(b) dA, with no conjugates.
+
+        Args:
+            train, at, grid: As for `forward`.
+            probe: On the plan's `output`.
+            pump: A forward field. The probe crosses each medium as this one leaves it.
         """
         if pump is not None:
             self._expect(pump, self.grid, "pump")

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
-from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.optics.arrays import Array, Scalar, namespace
 
 
 class Activation(NamedTuple):
@@ -14,15 +15,15 @@ class Activation(NamedTuple):
     scale: Scalar
     gain: Scalar
 
-    def __call__(self, z: Values) -> Values:
+    def __call__(self, z: Float[Array, "..."]) -> Float[Array, "..."]:
         return z * self.transmission(z)
 
-    def transmission(self, z: Values) -> Values:
+    def transmission(self, z: Float[Array, "..."]) -> Float[Array, "..."]:
         """The exponential factor of Eqs. 5 and 6, which is what a weak probe sees."""
         exponent = -self.optical_depth / 2 / (1 + (z / self.scale) ** 2)
         return self.gain * namespace(exponent).exp(exponent)
 
-    def derivative(self, z: Values) -> Values:
+    def derivative(self, z: Float[Array, "..."]) -> Float[Array, "..."]:
         """g′(z), Eq. 6."""
         saturation = (z / self.scale) ** 2
         return (1 + self.optical_depth * saturation / (1 + saturation) ** 2) * self.transmission(z)

@@ -5,18 +5,19 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Float, Int
 
 from counterlight.bench.apparatus import Apparatus, Weights, precision_of
 from counterlight.learning.losses import Loss, cross_entropy
 from counterlight.learning.methods import Batch, Exact, Optical
-from counterlight.optics.arrays import Values, cast
+from counterlight.optics.arrays import Array, cast
 
 
 def both_gradients(
     bench: Apparatus,
     weights: Weights,
-    inputs: Values,
-    labels: Values,
+    inputs: Float[Array, "step frame input"],
+    labels: Int[Array, "step frame"],
     logit_gain: float,
     rng: np.random.Generator,
     loss: Loss = cross_entropy,
@@ -31,7 +32,7 @@ def both_gradients(
 
 @partial(jax.jit, static_argnums=0)
 def _both(
-    loss: Loss, bench: Apparatus, logit_gain: Values, batches: Any
+    loss: Loss, bench: Apparatus, logit_gain: Float[Array, "..."], batches: Any
 ) -> tuple[Weights, Weights]:
     def step(batch: Any) -> tuple[Weights, Weights]:
         weights, inputs, targets, noise = batch
@@ -42,7 +43,7 @@ def _both(
     return jax.lax.map(step, batches)
 
 
-def cosines(first: Values, second: Values) -> np.ndarray:
+def cosines(first: Float[Array, "... i j"], second: Float[Array, "... i j"]) -> np.ndarray:
     """The cosine between two stacks of matrices, or zero where one of a pair vanishes."""
     first, second = np.asarray(first, float), np.asarray(second, float)
     sizes = np.linalg.norm(first, axis=(-2, -1)) * np.linalg.norm(second, axis=(-2, -1))

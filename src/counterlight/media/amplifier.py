@@ -23,11 +23,20 @@ PLANCK_TIMES_C = 1.98644586e-25
 
 
 class Amplifier(Slab):
-    """A sliced gain medium: dI/dz = (g₀ / length) I / (1 + I/Iₛ), where g₀ is `gain`.
+    """A sliced gain medium: dI/dz = (g₀ / length) I / (1 + I/Iₛ).
 
-    It adds `emission` · hν · `bandwidth` · (G − 1) watts of Gaussian noise to each spatial mode,
-    both ways, where G is the saturated power gain there. The noise is drawn only once the bound
-    train is `seeded`. `planned_saturation` is the I/Iₛ of any absorber that the light goes on to.
+    Spontaneous emission adds `emission` · hν · `bandwidth` · (G − 1) watts of Gaussian noise to
+    each spatial mode, both ways, where G is the saturated power gain there. A bench draws that
+    noise. A plain `Plan` leaves it out.
+
+    Args:
+        gain: g₀. A weak beam's power grows by exp(g₀).
+        length: In metres.
+        saturation_irradiance: Iₛ, in W/m².
+        line: How the gain saturates. The equation above is that of `Homogeneous`.
+        emission: The inversion factor. It is 1 at the quantum limit, and 0 turns the noise off.
+        bandwidth: Of the detection, in hertz.
+        planned_saturation: The I/Iₛ of any absorber that the light goes on to, for the grid.
     """
 
     nonlinear: ClassVar[bool] = True

@@ -49,9 +49,15 @@ class Margins(NamedTuple):
 class ThinCell(Slab):
     """Eq. 5 of the paper at every point: t = exp(−(α₀/2) / (1 + I/Iₛ)), with no diffraction.
 
-    `transport` is the mean distance that an atom moves along each axis while it stays saturated.
-    `unabsorbed` is the share of a backward beam's power that is off resonance and passes freely.
-    The grid is planned for beams up to about I/Iₛ = `planned_saturation`, with `margins`.
+    Args:
+        optical_depth: α₀. A weak beam's power falls by exp(−α₀).
+        saturation_irradiance: Iₛ, in W/m².
+        line: How the absorption saturates. The equation above is that of `Homogeneous`.
+        transport: The mean distance that an atom moves along each axis while it stays saturated, in
+            metres.
+        unabsorbed: The share of a backward beam's power that is off resonance and passes freely.
+        planned_saturation: The grid is planned for beams up to about this I/Iₛ.
+        margins: Factors on that grid's first guess.
     """
 
     nonlinear: ClassVar[bool] = True
@@ -143,7 +149,14 @@ class ThinCell(Slab):
 
 
 class SlicedCell(ThinCell):
-    """A cell of real `length`, in which the beam diffracts and is depleted as it goes."""
+    """A vapour cell in which the beam diffracts and is depleted as it goes: dI/dz = −α(I/Iₛ) I.
+
+    It takes the keywords of `ThinCell`, but its `line` is `Doppler` by default.
+
+    Args:
+        optical_depth: α₀ × length. A weak beam's power falls by exp(−optical_depth).
+        length: In metres.
+    """
 
     oversampling: ClassVar[float] = 1.6  # Diffraction smooths what a single slice would not.
 

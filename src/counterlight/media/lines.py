@@ -57,7 +57,10 @@ class _Resonant(Line):
 
 
 class Homogeneous(_Resonant):
-    """α = α₀ / (1 + s)."""
+    """α = α₀ / (1 + s), for atoms that all share one resonance.
+
+    α is the absorption coefficient of the irradiance, α₀ is that for a weak beam, and s = I/Iₛ.
+    """
 
     def absorption(self, own: Values, opposed: Values) -> Values:
         return 1 / (1 + own + opposed)
@@ -67,7 +70,10 @@ class Homogeneous(_Resonant):
 
 
 class Doppler(_Resonant):
-    """α = α₀ / √(1 + s), on a sub-Doppler resonance, where both beams burn the same hole."""
+    """α = α₀ / √(1 + s), on a sub-Doppler resonance, where both beams burn the same hole.
+
+    α is the absorption coefficient of the irradiance, α₀ is that for a weak beam, and s = I/Iₛ.
+    """
 
     def absorption(self, own: Values, opposed: Values) -> Values:
         total = 1 + own + opposed
@@ -82,7 +88,10 @@ _STEP = np.log(1e7) / (_KNOTS - 1)
 
 
 class VelocityResolved(Line):
-    """Rubidium at any frequency, tabulated against ln(1 + s) of both beams up to s = 10⁷."""
+    """Rubidium at any frequency, tabulated against ln(1 + s) of both beams up to s = 10⁷.
+
+    Make one with `of_rubidium`. Its absorption is complex, so the cell disperses too.
+    """
 
     table: Values
 

@@ -26,9 +26,11 @@ STEEPEST_SINE = 0.97
 class AngularSpectrum(Element):
     """Free space by H = exp(i (kz − k) z), the Rayleigh–Sommerfeld integral. Nothing wraps round.
 
-    Give `grid` to keep to its window at both faces: what lies outside is lost, over a soft edge
-    of about two pitches. It is also the output's grid, if the train ends here and has no other.
-    Evanescent waves decay whatever the sign of `distance`.
+    Args:
+        distance: z, in metres. Evanescent waves decay whatever its sign.
+        grid: A window to keep to at both faces. What lies outside is lost, over a soft edge of
+            about two pitches. It is also the output's grid, if the train ends here and has no
+            other.
     """
 
     distance: Scalar

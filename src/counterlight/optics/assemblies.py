@@ -8,22 +8,39 @@ from counterlight.optics.train import Train
 
 
 def fourier_lens(focal_length: Scalar, name: str = "") -> Train:
-    """From a lens's front focal plane to its back focal plane."""
+    """From a lens's front focal plane to its back focal plane.
+
+    E(u) = ∫ E(r) exp(−2πi r·u / λf) dA / (iλf).
+
+    Args:
+        focal_length: f, in metres.
+        name: For the back focal plane.
+    """
     return Train([FreeSpace(focal_length), Lens(focal_length), FreeSpace(focal_length)], name)
 
 
 def relay(first: Scalar, second: Scalar, *pupil: Element, name: str = "") -> Train:
-    """A 4f telescope of magnification −second/first, with `pupil` in its Fourier plane."""
+    """A 4f telescope, of magnification −second / first.
+
+    Args:
+        first, second: The lenses' focal lengths, in metres.
+        *pupil: Elements for its Fourier plane, such as a stop.
+        name: For the image plane.
+    """
     return Train([fourier_lens(first), *pupil, fourier_lens(second)], name)
 
 
 def fan_in(
     focal_length: Scalar, magnification: Scalar, direction: Direction, lens: Element | None = None
 ) -> Train:
-    """Fourier-transform along `direction` and image the other axis at −`magnification`.
+    """Fourier-transform along one axis, and image the other. Three cylindrical lenses span 2f.
 
-    Three cylindrical lenses share a length of 2f. `lens` stands in for the transforming one, to
-    name or misalign it. With 1/magnification, the same train is the matching fan-out.
+    Args:
+        focal_length: f of the transforming lens, in metres.
+        magnification: The size of the inverted image. With its inverse, the same train is the
+            matching fan-out.
+        direction: "x" or "y": the axis that is transformed.
+        lens: Stands in for the transforming lens, to name or misalign it.
     """
     imaged: Direction = "y" if direction == "x" else "x"
     first = focal_length / (1 + magnification)
@@ -42,5 +59,10 @@ def fan_in(
 
 
 def displaced(element: Element, distance: Scalar) -> Train:
-    """`element` moved downstream by `distance`, with the planes around it left in place."""
+    """An element moved along the beam, with the planes around it left in place.
+
+    Args:
+        element: What is moved.
+        distance: Downstream, in metres.
+    """
     return Train([FreeSpace(distance), element, FreeSpace(-distance)])

@@ -10,9 +10,10 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Complex, Float, Inexact, Int
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Scalar, Values
+from counterlight.optics.arrays import Array, Scalar
 from counterlight.optics.bandwidth import measured_band
 from counterlight.optics.grid import Axis, Direction, Grid
 from counterlight.optics.rays import Rays
@@ -112,7 +113,9 @@ class Profile(Screen):
     """A screen whose transmission is a smooth function of y times one of x."""
 
     @abstractmethod
-    def profile(self, direction: Direction, position: Values) -> Values: ...
+    def profile(
+        self, direction: Direction, position: Float[Array, " point"]
+    ) -> Inexact[Array, " point"]: ...
 
     def band(
         self, direction: Direction, window: Window, wavelength: float, tolerance: float
@@ -136,7 +139,9 @@ class Plate(Screen):
         return False
 
     @abstractmethod
-    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+    def transmission(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Inexact[Array, "y x"]:
         """The amplitude transmission at a column of `y` and a row of `x`."""
 
     def band(
@@ -168,11 +173,13 @@ class Modulator(Screen):
     """
 
     @abstractmethod
-    def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
+    def factors(
+        self, direction: Direction, pixel: Int[Array, " point"], position: Float[Array, " point"]
+    ) -> Complex[Array, "m term point"]:
         """Y or X, of shape (m, i or j, points), at points with the given pixel indices."""
 
     @abstractmethod
-    def coefficients(self) -> Values:
+    def coefficients(self) -> Complex[Array, "m i j"]:
         """c, of shape (m, i, j)."""
 
 
@@ -208,10 +215,12 @@ class Crossing(eqx.Module):
         return 1
 
     @abstractmethod
-    def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
+    def cross(
+        self, values: Complex[Array, "... y x"], opposed: Any = None, reverse: bool = False
+    ) -> tuple[Any, Any]:
         """Send a beam through, against the state of another. Return it and its own state."""
 
-    def probe(self, values: Values, state: Any) -> Values:
+    def probe(self, values: Complex[Array, "... y x"], state: Any) -> Complex[Array, "... y x"]:
         """Send a vanishingly weak beam backwards through the slab as a pump left it."""
         return self.cross(values, reverse=True)[0]
 

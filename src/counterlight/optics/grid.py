@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
+from jaxtyping import Bool, Float, Int
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Values, namespace
+from counterlight.optics.arrays import Array, namespace
 
 Direction: TypeAlias = Literal["y", "x"]
 DIRECTIONS: tuple[Direction, Direction] = ("y", "x")
@@ -17,12 +18,18 @@ MAX_SAMPLES = 2**26
 
 @dataclass(frozen=True)
 class Axis:
-    """Equally spaced positions, symmetric about `centre`. Lengths are in metres.
+    """Equally spaced positions: xₙ = centre + (n − (size − 1) / 2) · pitch.
 
     Without `fill`, a value is the field at its point. Light that starts from such values is the
     band-limited field through them, Σ Eₙ sinc((x − xₙ) / pitch). With `fill`, the values are flat
-    pixels whose lit width is `fill × pitch`, with dark gaps between them. Light that ends on
-    such pixels is read as its mean over each.
+    pixels with dark gaps between them. Light that ends on such pixels is read as its mean over
+    each.
+
+    Args:
+        size: The number of values.
+        pitch: From one to the next, in metres.
+        centre: The middle of the axis, in metres.
+        fill: The lit share of each pixel's width, up to 1.
     """
 
     size: int
@@ -40,14 +47,17 @@ class Axis:
 
     @property
     def coordinates(self) -> np.ndarray:
+        """Each value's position, in metres."""
         return self.centre + (np.arange(self.size) - (self.size - 1) / 2) * self.pitch
 
     @property
     def width(self) -> float:
+        """size × pitch, in metres."""
         return self.size * self.pitch
 
     @property
     def edges(self) -> tuple[float, float]:
+        """Where the first value's pitch begins and the last one's ends, in metres."""
         return self.centre - self.width / 2, self.centre + self.width / 2
 
     @property
@@ -60,13 +70,13 @@ class Axis:
         """The highest spatial frequency that point samples hold, in cycles per metre."""
         return 0.5 / self.pitch
 
-    def index_at(self, positions: Values) -> Values:
+    def index_at(self, positions: Float[Array, "..."]) -> Int[Array, "..."]:
         """The index of the sample or pixel nearest to each position."""
         xp = namespace(positions)
         place = xp.floor((positions - self.edges[0]) / self.pitch)
         return xp.clip(place, 0, self.size - 1).astype(int)
 
-    def is_lit(self, positions: Values) -> Values:
+    def is_lit(self, positions: Float[Array, "..."]) -> Bool[Array, "..."]:
         """Whether each position lies on the lit part of a pixel."""
         centres = self.edges[0] + (self.index_at(positions) + 0.5) * self.pitch
         return abs(positions - centres) <= self.sample_width / 2 * (1 + 1e-6)
@@ -74,7 +84,16 @@ class Axis:
 
 @dataclass(frozen=True)
 class Grid:
-    """Two axes. Arrays on a grid end in `(y, x)`."""
+    """Two axes. Arrays on a grid end in `(y, x)`.
+
+    Args:
+        y: Along the rows' index.
+        x: Along the columns' index.
+
+    Example:
+        >>> cl.Grid(y=cl.Axis(96, 60e-6), x=cl.Axis(128, 50e-6)).shape
+        (96, 128)
+    """
 
     y: Axis
     x: Axis
@@ -88,6 +107,7 @@ class Grid:
 
     @classmethod
     def square(cls, size: int, pitch: float, fill: float | None = None) -> "Grid":
+        """The same centred `Axis` along y and x, with its `pitch` in metres."""
         axis = Axis(size, pitch, fill=fill)
         return cls(axis, axis)
 
@@ -96,10 +116,12 @@ class Grid:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The sizes along (y, x)."""
         return self.y.size, self.x.size
 
     @property
     def sample_area(self) -> float:
+        """The area that one value stands for, in m²."""
         return self.y.sample_width * self.x.sample_width
 
     @property

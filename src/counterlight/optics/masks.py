@@ -5,10 +5,11 @@ from typing import Any
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Float, Inexact
 from scipy.ndimage import distance_transform_edt
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Scalar, Values, is_traced, matmul, namespace
+from counterlight.optics.arrays import Array, Scalar, is_traced, matmul, namespace
 from counterlight.optics.element import (
     Element,
     Interval,
@@ -36,9 +37,14 @@ class Mask(Element):
     samples are simply multiplied by the mask's. It is far quicker, and is not a real plate.
 
     NaN marks a value that is unknown. It does no harm unless light falls on it.
+
+    Args:
+        values: t, of the grid's shape (y, x).
+        grid: Where they lie.
+        lattice: Whether it is an array of point scatterers.
     """
 
-    values: Values
+    values: Inexact[Array, "row column"]
     grid: Grid = eqx.field(static=True)
     lattice: bool = eqx.field(static=True, default=False, kw_only=True)
 
@@ -52,7 +58,7 @@ class Mask(Element):
         if self.lattice and self.grid.x.fill is not None:
             raise SamplingError("A lattice is made of points, so its grid cannot have a fill.")
 
-    def transmission(self) -> Values:
+    def transmission(self) -> Inexact[Array, "y x"]:
         return self.values
 
     def parts(self) -> tuple[Element, ...]:
@@ -61,16 +67,23 @@ class Mask(Element):
 
 
 class PhaseMask(Mask):
-    """A mask whose values are phases in radians."""
+    """A `Mask` with t = exp(iφ).
 
-    def transmission(self) -> Values:
+    Args:
+        values: φ in radians, of the grid's shape (y, x).
+        grid, lattice: As for `Mask`.
+    """
+
+    def transmission(self) -> Inexact[Array, "y x"]:
         xp = namespace(self.values)
         unknown = xp.isnan(self.values)
         # By way of zero, so that an unknown phase has a gradient of zero.
         return xp.where(unknown, np.nan, xp.exp(1j * xp.where(unknown, 0, self.values)))
 
 
-def _nearest(values: Values, grid: Grid, y: Values, x: Values) -> Values:
+def _nearest(
+    values: Inexact[Array, "row column"], grid: Grid, y: Float[Array, "y 1"], x: Float[Array, "1 x"]
+) -> Inexact[Array, "y x"]:
     values = namespace(values, y, x).asarray(values)
     return values[grid.y.index_at(y.ravel())][:, grid.x.index_at(x.ravel())]
 
@@ -78,7 +91,7 @@ def _nearest(values: Values, grid: Grid, y: Values, x: Values) -> Values:
 class ArrayMask(Plate):
     """A plate that is given by values on a grid, any of which may be NaN."""
 
-    values: Values
+    values: Inexact[Array, "row column"]
     grid: Grid = eqx.field(static=True)
 
     def most_gain(self) -> Scalar:
@@ -97,7 +110,9 @@ class _PixelMask(ArrayMask):
     def pixels(self, direction: Direction) -> Axis:
         return self.grid[direction]
 
-    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+    def transmission(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Inexact[Array, "y x"]:
         return _nearest(self.values, self.grid, y, x)
 
     def band(
@@ -116,10 +131,12 @@ class SampledMask(ArrayMask):
         (low, high), tail = axis.edges, sqrt(log(1 / negligible)) * SMOOTHING * axis.pitch
         return low - tail, high + tail
 
-    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+    def transmission(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Inexact[Array, "y x"]:
         xp = namespace(self.values, y, x)
 
-        def kernel(axis: Axis, positions: Values) -> Values:
+        def kernel(axis: Axis, positions: Float[Array, "..."]) -> Float[Array, "point sample"]:
             pitches = (positions.reshape(-1, 1) - axis.coordinates) / axis.pitch
             each = namespace(positions)
             return each.sinc(pitches) * each.exp(-((pitches / SMOOTHING) ** 2))

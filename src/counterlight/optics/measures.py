@@ -3,22 +3,37 @@
 Pairs are ordered (y, x), along the last axis. Each sees only the light on the field's own grid.
 """
 
+from jaxtyping import Complex, Float
+
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
+from counterlight.optics.arrays import Array, Scalar, namespace, squared_modulus
 from counterlight.optics.field import Field
 from counterlight.optics.grid import Axis
 
 
-def centroid(field: Field) -> Values:
-    """The centre of the irradiance, ∫ r I dA / ∫ I dA, in metres. Of shape (..., 2)."""
+def centroid(field: Field) -> Float[Array, "... 2"]:
+    """The centre of the irradiance, ∫ r I dA / ∫ I dA.
+
+    Args:
+        field: One field, or a batch.
+
+    Returns:
+        (y, x) in metres, along a last axis of size 2.
+    """
     means = [(share * axis.coordinates).sum(axis=-1) for axis, share in _profiles(field)]
     return namespace(means).stack(means, axis=-1)
 
 
-def radii(field: Field) -> Values:
-    """Twice the irradiance's standard deviation, in metres. Of shape (..., 2).
+def radii(field: Field) -> Float[Array, "... 2"]:
+    """Twice the irradiance's standard deviation.
 
     That is the 1/e² radius of a Gaussian beam, and half of the D4σ width of any beam.
+
+    Args:
+        field: One field, or a batch.
+
+    Returns:
+        The radii along (y, x) in metres, along a last axis of size 2.
     """
     centres, found = centroid(field), []
     for place, (axis, share) in enumerate(_profiles(field)):
@@ -28,10 +43,13 @@ def radii(field: Field) -> Values:
     return namespace(found).stack(found, axis=-1)
 
 
-def overlap(first: Field, second: Field) -> Values:
+def overlap(first: Field, second: Field) -> Complex[Array, "..."]:
     """∫ E₁* E₂ dA / √(P₁ P₂): a complex number, of modulus 1 if the fields have one shape.
 
     Its squared modulus is the share of either's power that couples into the other's mode.
+
+    Args:
+        first, second: E₁ and E₂, on one grid. Their batches broadcast.
     """
     _require_same_grid(first, second)
     product = (first.values.conj() * second.values).sum(axis=(-2, -1)) * first.grid.sample_area
@@ -40,11 +58,16 @@ def overlap(first: Field, second: Field) -> Values:
 
 def encircled_power(
     field: Field, radius: Scalar, centre: tuple[Scalar, Scalar] | None = None
-) -> Values:
-    """The watts within `radius` of `centre`, which is the centroid unless it is given.
+) -> Float[Array, "..."]:
+    """The watts within a circle.
 
     Each value counts by the exact share of its own rectangle that lies inside the circle, so the
-    result is smooth in the radius. Many radii can be given at once, if they broadcast with a batch.
+    result is smooth in the radius.
+
+    Args:
+        field: One field, or a batch.
+        radius: In metres. Many can be given at once, if they broadcast with the batch.
+        centre: As (y, x), in metres. By default it is the centroid.
     """
     middle = centroid(field) if centre is None else namespace(centre).asarray(centre)
     xp = namespace(field.values, radius, middle)
@@ -63,12 +86,13 @@ def encircled_power(
     return (field.irradiance * area).sum(axis=(-2, -1))
 
 
-def strehl_ratio(field: Field, ideal: Field | None = None) -> Values:
+def strehl_ratio(field: Field, ideal: Field | None = None) -> Float[Array, "..."]:
     """The focus's irradiance, as a share of what it would be with no aberration.
 
-    Alone, `field` is the light in a pupil, without the lens's own phase. The ratio is then
-    |∫ E dA|² / (∫ |E| dA)², for the point on the axis. With `ideal`, both are focal fields on one
-    grid, and it is the ratio of their peaks.
+    Args:
+        field: Alone, the light in a pupil, without the lens's own phase. The ratio is then |∫ E
+            dA|² / (∫ |E| dA)², for the point on the axis.
+        ideal: With it, both are focal fields on one grid, and it is the ratio of their peaks.
     """
     if ideal is not None:
         _require_same_grid(field, ideal)
@@ -78,21 +102,23 @@ def strehl_ratio(field: Field, ideal: Field | None = None) -> Values:
     return squared_modulus(field.values.sum(axis=(-2, -1))) / amplitudes.sum(axis=(-2, -1)) ** 2
 
 
-def _profiles(field: Field) -> list[tuple[Axis, Values]]:
+def _profiles(field: Field) -> list[tuple[Axis, Float[Array, "... point"]]]:
     """Each axis, with the share of the power at each of its positions."""
     shares = field.irradiance / field.irradiance.sum(axis=(-2, -1), keepdims=True)
     return [(field.grid.y, shares.sum(axis=-1)), (field.grid.x, shares.sum(axis=-2))]
 
 
-def _quadrant(y: Values, x: Values, radius: Values) -> Values:
+def _quadrant(
+    y: Float[Array, "..."], x: Float[Array, "..."], radius: Float[Array, "..."]
+) -> Float[Array, "..."]:
     """The signed area that a centred disc shares with the rectangle from the origin to (y, x)."""
     xp = namespace(y, x, radius)
 
-    def half_chord(at: Values) -> Values:
+    def half_chord(at: Float[Array, "..."]) -> Float[Array, "..."]:
         inside = at < radius
         return xp.where(inside, xp.sqrt(xp.where(inside, radius**2 - at**2, 1)), 0)
 
-    def under_rim(up_to: Values) -> Values:
+    def under_rim(up_to: Float[Array, "..."]) -> Float[Array, "..."]:
         chord = half_chord(up_to)
         return (up_to * chord + radius**2 * xp.arctan2(up_to, chord)) / 2
 

@@ -2,9 +2,10 @@
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Complex, Float, Int
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.optics.arrays import Array, Scalar, namespace
 from counterlight.optics.element import Modulator, Window
 from counterlight.optics.grid import Axis, Direction, Grid
 
@@ -14,11 +15,14 @@ Carriers = tuple[float, ...]
 class MultiplexedMask(Modulator):
     """t(y, x) = Σ values[a, i, b, j] exp(2πi (fₐ y + g_b x)), summed over a and b in pixel (i, j).
 
-    `carriers` is (f, g), in cycles per metre. With the default, each pixel is flat. Nothing passes
-    outside the pixels of `grid`. The mask is passive if Σ|values| ≤ 1 in every pixel.
+    Args:
+        values: Of shape (len(f), rows, len(g), columns). The mask is passive if Σ|values| ≤ 1 in
+            every pixel.
+        grid: The pixels. Nothing passes outside them.
+        carriers: (f, g), in cycles per metre. With the default, each pixel is flat.
     """
 
-    values: Values
+    values: Complex[Array, "a row b column"]
     grid: Grid = eqx.field(static=True)
     carriers: tuple[Carriers, Carriers] = eqx.field(static=True, default=((0.0,), (0.0,)))
 
@@ -41,16 +45,18 @@ class MultiplexedMask(Modulator):
     def spread(self, direction: Direction, window: Window, wavelength: float) -> float:
         return max(map(abs, self.carriers[direction == "x"]))
 
-    def factors(self, direction: Direction, pixel: Values, position: Values) -> Values:
+    def factors(
+        self, direction: Direction, pixel: Int[Array, " point"], position: Float[Array, " point"]
+    ) -> Complex[Array, "1 term point"]:
         carriers = np.array(self.carriers[direction == "x"])[:, None]
         waves = namespace(position).exp(2j * np.pi * carriers * position)
         inside = np.arange(self.grid[direction].size)[:, None] == pixel
         return (waves[:, None] * inside).reshape(1, -1, len(position))
 
-    def coefficients(self) -> Values:
+    def coefficients(self) -> Complex[Array, "1 i j"]:
         return as_coefficients(self.values)
 
 
-def as_coefficients(values: Values) -> Values:
+def as_coefficients(values: Complex[Array, "a row b column"]) -> Complex[Array, "1 i j"]:
     """A multiplexed mask's values, as a bound train is shown them."""
     return values.reshape(1, values.shape[0] * values.shape[1], -1)

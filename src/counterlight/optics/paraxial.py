@@ -11,7 +11,13 @@ from counterlight.optics.rays import Rays
 
 
 class FreeSpace(Gap):
-    """Fresnel propagation over `distance`, which may be zero or negative."""
+    """Fresnel propagation: each plane wave of spatial frequency f gains exp(−iπλz |f|²).
+
+    Light that crosses it at over 0.25 rad is refused. Use `AngularSpectrum` for that.
+
+    Args:
+        distance: z, in metres. It may be zero or negative.
+    """
 
     distance: Scalar
 
@@ -20,10 +26,13 @@ class FreeSpace(Gap):
 
 
 class Tilt(Element):
-    """A prism or steering mirror: t = exp(ik (θx x + θy y)), with the angles in radians.
+    """A prism or steering mirror: t = exp(ik (θx x + θy y)).
 
     In a train that has an `AngularSpectrum`, sin θ takes the place of θ, so that an axial beam
     leaves at the angle θ itself.
+
+    Args:
+        x, y: θx and θy, in radians.
     """
 
     x: Scalar = eqx.field(default=0.0, kw_only=True)
@@ -38,7 +47,11 @@ class Tilt(Element):
 
 
 class CurvedMirror(Element):
-    """A mirror of `curvature` 1/R, unfolded. It focuses when that is positive, and may be flat."""
+    """A spherical mirror, unfolded: t = exp(−ik r² / R).
+
+    Args:
+        curvature: 1/R, in 1/m. It focuses when that is positive, and is flat at zero.
+    """
 
     curvature: Scalar
 
@@ -47,10 +60,14 @@ class CurvedMirror(Element):
 
 
 class Lens(Element):
-    """A thin spherical lens: t = exp(−ik r² / 2f) about `centre`, which is (y, x).
+    """A thin spherical lens: t = exp(−ik r² / 2f), with r measured from its centre.
 
-    `tilt` leans the lens in the x–z plane, and it becomes astigmatic by Coddington's equations
-    for a glass of index `index`.
+    Args:
+        focal_length: f, in metres. It is negative for a diverging lens.
+        centre: As (y, x), in metres.
+        tilt: How far it leans in the x–z plane, in radians. It is then astigmatic, by Coddington's
+            equations.
+        index: Of the glass, which matters only if it leans.
     """
 
     focal_length: Scalar
@@ -71,10 +88,16 @@ class Lens(Element):
 
 
 class CylindricalLens(Lens):
-    """A thin lens that focuses along `direction` only, and leans that way when tilted.
+    """A thin lens that focuses along one axis: t = exp(−ik x² / 2f), or the same in y.
 
-    `rotation` turns it about the optical axis, from x towards y. That couples the axes and costs
-    a two-dimensional plane, so leave it at `None` for a lens that is square to them.
+    Args:
+        focal_length: f, in metres. It is negative for a diverging lens.
+        direction: "x" or "y": the axis that it focuses.
+        centre: As (y, x), in metres.
+        tilt: How far it leans along `direction`, in radians.
+        index: Of the glass, which matters only if it leans.
+        rotation: About the beam, from x towards y, in radians. That couples the axes and costs a
+            two-dimensional plane, so leave it at `None` for a lens that is square to them.
     """
 
     direction: Direction = eqx.field(static=True, default="x")

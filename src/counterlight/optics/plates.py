@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Float, Inexact
 
-from counterlight.optics.arrays import Scalar, Values, contract, namespace
+from counterlight.optics.arrays import Array, Scalar, contract, namespace
 from counterlight.optics.element import Plate, Window
 from counterlight.optics.grid import Direction
 from counterlight.optics.quadrature import legendre
@@ -14,20 +15,37 @@ from counterlight.zernike import zernike, zernike_mode
 
 
 class PhasePlate(Plate):
-    """t = exp(iφ). Subclass it with a smooth `phase`, and the planner measures its slope."""
+    """t = exp(iφ). Subclass it with a smooth `phase`, and the planner measures its slope.
+
+    Example:
+        >>> class Ripple(cl.PhasePlate):
+        ...     depth: float
+        ...     def phase(self, y, x, wavelength):
+        ...         return 2 * np.pi * self.depth / wavelength * jnp.sin(x / 100e-6 + 0 * y)
+    """
 
     @abstractmethod
-    def phase(self, y: Values, x: Values, wavelength: float) -> Values:
-        """φ in radians, at a column of `y` and a row of `x`."""
+    def phase(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Float[Array, "y x"]:
+        """φ in radians, at a column of `y` and a row of `x`. All three arguments are in metres."""
 
     def most_gain(self) -> Scalar:
         return 1.0
 
-    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+    def transmission(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Inexact[Array, "y x"]:
         phase = self.phase(y, x, wavelength)
         return namespace(phase).exp(1j * phase)
 
-    def slope(self, direction: Direction, y: Values, x: Values, wavelength: float) -> Values:
+    def slope(
+        self,
+        direction: Direction,
+        y: Float[Array, "y 1"],
+        x: Float[Array, "1 x"],
+        wavelength: float,
+    ) -> Float[Array, "y x"]:
         """The angle by which a ray is bent along `direction`, (λ / 2π) ∂φ, at each point."""
         step, here = wavelength / 2, self.phase(y, x, wavelength)
         if namespace(here) is not np and here.dtype == np.float32:
@@ -52,10 +70,16 @@ class PhasePlate(Plate):
 
 
 class ZernikePlate(PhasePlate):
-    """An optical path Σ cₙₘ Zₙₘ(r / radius), with each c in metres RMS over the disc.
+    """An optical path Σ cₙₘ Zₙₘ(r / radius), so t = exp(ik Σ cₙₘ Zₙₘ).
 
-    Modes are given as `zernike_mode` takes them. The polynomials continue outside the disc: put
-    an `Iris` beside the plate for a pupil.
+    The polynomials continue outside the disc: put an `Iris` beside the plate for a pupil.
+
+    Args:
+        coefficients: Each c in metres RMS over the disc, by its mode as `zernike_mode` takes it.
+        radius: Of that disc, in metres.
+
+    Example:
+        >>> plate = cl.ZernikePlate({"coma_x": 40e-9, "noll_11": 10e-9}, radius=3e-3)
     """
 
     coefficients: tuple[Scalar, ...]
@@ -70,7 +94,9 @@ class ZernikePlate(PhasePlate):
         self.radius = radius
         self.name = name
 
-    def phase(self, y: Values, x: Values, wavelength: float) -> Values:
+    def phase(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Float[Array, "y x"]:
         path = 0.0 * y * x
         for mode, coefficient in zip(self.modes, self.coefficients, strict=True):
             path = path + coefficient * zernike(mode, y / self.radius, x / self.radius)
@@ -80,11 +106,11 @@ class ZernikePlate(PhasePlate):
 class _Legendre(Plate):
     """Σ c[i, j] Pᵢ(2y / height) Pⱼ(2x / width). Past the rectangle, the edge's values continue."""
 
-    coefficients: Values
+    coefficients: Float[Array, "i j"]
     height: float = eqx.field(static=True)
     width: float = eqx.field(static=True)
 
-    def surface(self, y: Values, x: Values) -> Values:
+    def surface(self, y: Float[Array, "y 1"], x: Float[Array, "1 x"]) -> Float[Array, "y x"]:
         rows, columns = self.coefficients.shape
         down, along = _legendre(2 * y / self.height, rows), _legendre(2 * x / self.width, columns)
         return contract("yi,ij,xj->yx", down, self.coefficients, along)
@@ -103,16 +129,20 @@ class _Legendre(Plate):
 class LegendrePlate(_Legendre, PhasePlate):
     """An optical path in metres, as Legendre polynomials on a centred rectangle."""
 
-    def phase(self, y: Values, x: Values, wavelength: float) -> Values:
+    def phase(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Float[Array, "y x"]:
         return 2 * np.pi / wavelength * self.surface(y, x)
 
 
 class LegendreFilter(_Legendre):
     """An amplitude transmission, as Legendre polynomials on a centred rectangle."""
 
-    def transmission(self, y: Values, x: Values, wavelength: float) -> Values:
+    def transmission(
+        self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
+    ) -> Inexact[Array, "y x"]:
         return self.surface(y, x) + 0j
 
 
-def _legendre(positions: Values, count: int) -> Values:
+def _legendre(positions: Float[Array, " point"], count: int) -> Float[Array, "_ _"]:
     return legendre(namespace(positions).clip(positions.ravel(), -1, 1), count)

@@ -10,9 +10,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Inexact
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.optics.arrays import Array, Scalar, namespace
 from counterlight.optics.field import Field
 from counterlight.optics.grid import DIRECTIONS, Grid
 
@@ -31,7 +32,17 @@ def gaussian_beam(
     tilt: Pair = (0.0, 0.0),
     dtype: Any = np.complex64,
 ) -> Field:
-    """A Gaussian beam at its waist: E = √(2P/πw²) exp(−r²/w²), with w the 1/e² radius."""
+    """A Gaussian beam at its waist: E = √(2P/πw²) exp(−r²/w²).
+
+    Args:
+        grid: Where it is sampled.
+        wavelength: In metres.
+        waist: w, the 1/e² radius, in metres.
+        power: In watts, over the whole plane. A grid that clips the beam holds less.
+        centre: As (y, x), in metres.
+        tilt: The beam's angles to the axis along (y, x), in radians.
+        dtype: `complex` for double precision, inside `jax.enable_x64()`.
+    """
     options = {"power": power, "centre": centre, "tilt": tilt, "dtype": dtype}
     return hermite_gauss_beam(grid, wavelength, waist, (0, 0), **options)
 
@@ -49,7 +60,12 @@ def hermite_gauss_beam(
 ) -> Field:
     """A Hermite–Gauss mode at its waist: E ∝ Hₘ(√2 y/w) Hₙ(√2 x/w) exp(−r²/w²).
 
-    `orders` is (m, n), the numbers of nodes along y and along x.
+    Args:
+        grid: Where it is sampled.
+        wavelength: In metres.
+        waist: w, the 1/e² radius of the fundamental mode, in metres.
+        orders: (m, n), the numbers of nodes along y and along x.
+        power, centre, tilt, dtype: As for `gaussian_beam`.
     """
     _require_orders(*orders)
     xp, envelope = namespace(waist, power, centre), (2 * power / np.pi) ** 0.5 / waist
@@ -78,7 +94,13 @@ def laguerre_gauss_beam(
 ) -> Field:
     """A Laguerre–Gauss mode at its waist: E ∝ (√2 r/w)^|l| Lₚ^|l|(2r²/w²) exp(−r²/w² + ilφ).
 
-    p is `radial`, the number of dark rings, and l is `azimuthal`. φ turns from x towards y.
+    Args:
+        grid: Where it is sampled.
+        wavelength: In metres.
+        waist: w, the 1/e² radius of the fundamental mode, in metres.
+        radial: p, the number of dark rings.
+        azimuthal: l. The angle φ turns from x towards y.
+        power, centre, tilt, dtype: As for `gaussian_beam`.
     """
     charge = abs(azimuthal)
     _require_orders(radial, charge)
@@ -104,7 +126,15 @@ def flat_beam(
     tilt: Pair = (0.0, 0.0),
     dtype: Any = np.complex64,
 ) -> Field:
-    """A beam of even irradiance that fills the grid."""
+    """A beam of even irradiance that fills the grid.
+
+    Args:
+        grid: Where it is sampled.
+        wavelength: In metres.
+        power: On the whole grid, in watts.
+        tilt: The beam's angles to the axis along (y, x), in radians.
+        dtype: `complex` for double precision, inside `jax.enable_x64()`.
+    """
     irradiance = power / (grid.sample_area * np.prod(grid.shape))
     return _launch(irradiance**0.5 * np.ones(grid.shape), [0.0, 0.0], grid, wavelength, tilt, dtype)
 
@@ -122,7 +152,12 @@ def _divergence(order: int, wavelength: Scalar, waist: Scalar) -> Scalar:
 
 
 def _launch(
-    envelope: Values, divergences: list, grid: Grid, wavelength: Scalar, tilt: Pair, dtype: Any
+    envelope: Inexact[Array, "y x"],
+    divergences: list,
+    grid: Grid,
+    wavelength: Scalar,
+    tilt: Pair,
+    dtype: Any,
 ) -> Field:
     if jax.dtypes.canonicalize_dtype(dtype) != np.dtype(dtype):
         raise SamplingError("complex128 needs JAX's 64-bit mode: work inside `jax.enable_x64()`.")

@@ -14,7 +14,13 @@ def _about(centre: Scalar, width: Scalar) -> Interval:
 
 
 class Slit(Screen):
-    """A long slit that limits `direction` to `width` about `centre`."""
+    """A long slit.
+
+    Args:
+        width: Of the opening, in metres.
+        direction: "x" or "y": the axis along which it is narrow.
+        centre: Along that axis, in metres.
+    """
 
     width: Scalar
     direction: Direction = eqx.field(static=True, default="x")
@@ -28,7 +34,13 @@ class Slit(Screen):
 
 
 class RectangularStop(Screen):
-    """An opening `height` along y by `width` along x, about `centre`, which is (y, x)."""
+    """A rectangular opening.
+
+    Args:
+        height: Along y, in metres.
+        width: Along x, in metres.
+        centre: As (y, x), in metres.
+    """
 
     height: Scalar
     width: Scalar
@@ -58,7 +70,12 @@ class RoundStop(Plate):
 
 
 class Iris(RoundStop):
-    """A round opening of `diameter` about `centre`, which is (y, x)."""
+    """A round opening.
+
+    Args:
+        diameter: In metres.
+        centre: As (y, x), in metres.
+    """
 
     diameter: Scalar
     centre: tuple[Scalar, Scalar] = eqx.field(default=(0.0, 0.0), kw_only=True)
@@ -71,7 +88,12 @@ class Iris(RoundStop):
 
 
 class Obstruction(RoundStop):
-    """An opaque disc of `diameter` about `centre`, which is (y, x). All else passes."""
+    """An opaque disc. All else passes.
+
+    Args:
+        diameter: In metres.
+        centre: As (y, x), in metres.
+    """
 
     diameter: Scalar
     centre: tuple[Scalar, Scalar] = eqx.field(default=(0.0, 0.0), kw_only=True)
@@ -81,7 +103,13 @@ class Obstruction(RoundStop):
 
 
 class Annulus(Element):
-    """A ring-shaped opening between two diameters, about `centre`, which is (y, x)."""
+    """A ring-shaped opening.
+
+    Args:
+        inner_diameter: Of the opaque middle, in metres.
+        outer_diameter: Of the opening, in metres.
+        centre: As (y, x), in metres.
+    """
 
     inner_diameter: Scalar
     outer_diameter: Scalar
@@ -103,7 +131,11 @@ class Annulus(Element):
 
 
 class GaussianAperture(Profile):
-    """A soft aperture, or Gaussian illumination: t = exp(−r²/w²), with w the 1/e² `radius`."""
+    """A soft aperture, or Gaussian illumination: t = exp(−r²/w²).
+
+    Args:
+        radius: w, in metres, at which the power transmission has fallen to 1/e².
+    """
 
     radius: Scalar
 

@@ -14,7 +14,11 @@ class Plane(Element):
 
 
 class Attenuator(Element):
-    """Multiplies the amplitude by `factor`, which may be complex."""
+    """A neutral filter: t = `factor` everywhere.
+
+    Args:
+        factor: On the amplitude, so the power changes by |factor|². It may be complex.
+    """
 
     factor: Scalar
 
@@ -23,7 +27,17 @@ class Attenuator(Element):
 
 
 class Train(Element):
-    """Elements in the order that forward light meets them. A train is an element too."""
+    """Elements in the order that forward light meets them. A train is an element too.
+
+    Args:
+        elements: Any of them may have a `name`, which names the plane just behind it.
+        name: For the plane behind the last.
+
+    Example:
+        >>> train = cl.Train([cl.FreeSpace(0.1), cl.Lens(0.1, name="lens"), cl.FreeSpace(0.1)])
+        >>> train.insert(cl.Iris(2e-3, name="iris"), after="lens").planes
+        ('lens', 'iris')
+    """
 
     elements: tuple[Element, ...]
 
@@ -78,9 +92,13 @@ class Train(Element):
 
 
 class BeamSplitter(Element):
-    """Reflects the share `reflectance` of the power into `arm`, from either direction.
+    """Reflects part of the light into an arm, from either direction: r = √R and t = √(1 − R).
 
     The field at a splitter's name is the reflected one, at the end of the arm.
+
+    Args:
+        reflectance: R, the share of the power that is reflected.
+        arm: The optics that the reflected light goes through.
     """
 
     reflectance: Scalar

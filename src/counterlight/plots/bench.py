@@ -200,6 +200,11 @@ def _rows(result: "xr.Dataset") -> list["xr.Dataset"]:
 
 @styled
 def plot_bench(result: "xr.Dataset") -> Figure:
+    """Draw the train, and the irradiance of both beams at each plane.
+
+    Args:
+        result: From `view`.
+    """
     lines, rows = _lines(result), _rows(result)
     heights = [0.5 + len(lines) * (0.65 + 0.64 * len(_sides(lines)))]
     for row in rows:

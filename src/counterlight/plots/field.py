@@ -20,7 +20,11 @@ def _unit(span: tuple[float, ...]) -> tuple[str, float]:
 
 @styled
 def plot_field(field: Field) -> Figure:
-    """The amplitude and the phase of one field, side by side, with y upwards."""
+    """The amplitude and the phase of one field, side by side, with y upwards.
+
+    Args:
+        field: Not a batch.
+    """
     values, grid = np.asarray(field.values), field.grid
     if values.ndim != 2:
         raise SamplingError(f"Plot one field at a time, not a batch of shape {values.shape[:-2]}.")
@@ -50,7 +54,12 @@ def plot_field(field: Field) -> Figure:
 
 @styled
 def plot_side_view(view: SideView, decades: float | None = 4) -> Figure:
-    """The irradiance along a train, over so many `decades`, or on a linear scale for `None`."""
+    """Draw the irradiance along a train.
+
+    Args:
+        view: From `side_view`.
+        decades: The range of a logarithmic scale, or `None` for a linear one.
+    """
     irradiance, length = np.abs(view.values.T) ** 2, view.z[0] + view.z[-1]
     (along, z_scale), (across, scale) = _unit((0, length)), _unit(view.axis.edges)
     peak = irradiance.max() or 1

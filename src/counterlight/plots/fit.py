@@ -16,7 +16,12 @@ _DOTS = {"s": 5, "alpha": 0.5, "linewidths": 0, "rasterized": True}
 
 @styled
 def plot_fit(result: "xr.Dataset") -> Figure:
-    """One column for each camera, and a row of residuals for each state of the cell."""
+    """Draw a fit's held-out rows: a column for each camera, with residuals for each state of the
+    cell.
+
+    Args:
+        result: From `fit`.
+    """
     cameras, states = by_camera(result), np.unique(result.cell_in[result.held_out])[::-1]
     lines = [f"{key} = {text}" for key, text in estimates(result).items()]
     height = 2.3 * (1 + len(states)) + 0.16 * len(lines)

@@ -133,7 +133,11 @@ def draw_map(
 
 @styled
 def plot_sweep(result: "xr.Dataset") -> Figure:
-    """Lines for one setting, and maps for two. Further settings get a row for each combination."""
+    """Lines for one setting, and maps for two. Further settings get a row for each combination.
+
+    Args:
+        result: From `sweep`.
+    """
     variables = headlines(result)
     keys = [key for key in varied_keys(result) if result.sizes[key] > 1] or varied_keys(result)[:1]
     # The longest numeric settings go on the axes.

@@ -64,6 +64,11 @@ def draw_confusion(axes: Axes, result: "xr.Dataset") -> None:
 
 @styled
 def plot_training(result: "xr.Dataset") -> Figure:
+    """Draw a training's curves, beside its decision regions or its confusion matrix.
+
+    Args:
+        result: From `train`.
+    """
     training = settings_of(result).training
     figure = Figure(figsize=(9.6, 3.3))
     figure.subplots_adjust(0.06, 0.15, 0.985, 0.84, 0.3)

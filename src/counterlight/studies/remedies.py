@@ -8,11 +8,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Complex, Float
 
 from counterlight.designs.dense import cell_table
 from counterlight.designs.media import rubidium_cell
 from counterlight.engine.plan import Plan
-from counterlight.optics.arrays import Values, squared_modulus
+from counterlight.optics.arrays import Array, squared_modulus
 from counterlight.optics.assemblies import relay
 from counterlight.optics.element import Crossing
 from counterlight.optics.grid import Axis, Grid
@@ -52,19 +53,21 @@ class Microcells(Crossing):
     """Each opening has its own vapour. Light that is outside it at either end is lost."""
 
     cell: Crossing
-    openings: Values
+    openings: Float[Array, "opening y x"]
 
-    def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
+    def cross(
+        self, values: Complex[Array, "... y x"], opposed: Any = None, reverse: bool = False
+    ) -> tuple[Any, Any]:
         leaving, state = self.cell.cross(self._apart(values), opposed, reverse)
         return self._together(leaving), state
 
-    def probe(self, values: Values, state: Any) -> Values:
+    def probe(self, values: Complex[Array, "... y x"], state: Any) -> Complex[Array, "... y x"]:
         return self._together(self.cell.probe(self._apart(values), state))
 
-    def _apart(self, values: Values) -> Values:
+    def _apart(self, values: Complex[Array, "... y x"]) -> Complex[Array, "... opening y x"]:
         return values[..., None, :, :] * self.openings
 
-    def _together(self, values: Values) -> Values:
+    def _together(self, values: Complex[Array, "... opening y x"]) -> Complex[Array, "... y x"]:
         return (values * self.openings).sum(axis=-3)
 
 

@@ -34,17 +34,31 @@ def study(
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> "xr.DataTree":
-    """Run the study called `slit`, `depth`, `aberrations`, `crosstalk` or `probe`.
+    """Answer one design question, by the sweeps and measurements that it needs.
 
-    `vary` replaces the values of a setting that the study varies. `limit` is the error that sets
-    a tolerance, or the crosstalk that a cell may have; by default it is 5%. `planes` picks the
-    planes to find tolerances for. `seeds`, `folder` and `scheduler` are as for `sweep`.
+    Args:
+        name: "slit", "depth", "aberrations", "crosstalk" or "probe".
+        experiment: A preset's name, a TOML file, or settings.
+        overrides: Changes to the settings, as for `load_settings`.
+        vary: Other values for a setting that the study varies, as for `sweep`.
+        limit: The relative error that sets a tolerance, or the crosstalk that a cell may have. By
+            default it is 0.05.
+        planes: The planes to find aberration tolerances for. By default, all of them.
+        seeds, folder, scheduler, progress: As for `sweep`.
+
+    Returns:
+        The data, in groups, for `save_study`.
     """
     request = Request(name, load_settings(experiment, overrides), vary, seeds, limit, planes)
     return Work(request, folder, scheduler, progress).run()
 
 
 def load_study(path: str | Path) -> "xr.DataTree":
+    """Open a study that was saved, for `save_study` to report on again.
+
+    Args:
+        path: Of its `study.nc`.
+    """
     import xarray as xr
 
     if (found := load_result(path).attrs).get("study") not in STUDIES:

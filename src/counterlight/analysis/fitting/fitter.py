@@ -77,6 +77,7 @@ class Fitter:
         return [Sketch(self.freedoms, self.freedoms.first_point())]
 
     def fit(self, data: str | Path, progress: Callable[[int], None] | None = None) -> "xr.Dataset":
+        """Fit one table of measurements. `fit` describes the arguments and the result."""
         freedoms, steps = self.freedoms, count(1)
         table = load_measurements(data, Columns.of(network_of(freedoms.settings)))
         matrices = matrices_of(table)

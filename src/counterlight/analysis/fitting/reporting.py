@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 
 
 def fit_summary(result: "xr.Dataset") -> dict[str, Any]:
-    """The fitted values in SI, the held-out residuals, and the notes on what not to trust."""
+    """The fitted values in SI, the held-out residuals, and the notes on what not to trust.
+
+    Args:
+        result: From `fit`.
+    """
     names, scalars = ("value", "uncertainty", "start", "status"), result.data_vars.items()
     return {
         "fitted": {
@@ -77,7 +81,13 @@ def estimates(result: "xr.Dataset") -> dict[str, str]:
 
 
 def save_twin(result: "xr.Dataset", path: str | Path, overwrite: bool = False) -> Path:
-    """Write the fitted bench as an experiment file, with each fitted value marked."""
+    """Write the fitted bench as an experiment file, with each fitted value marked.
+
+    Args:
+        result: From `fit`.
+        path: Of the TOML file.
+        overwrite: Whether a file that is already there may be replaced.
+    """
     source, summary = result.attrs["data"], fit_summary(result)
     heading = [
         f"A twin, fitted to {source}",

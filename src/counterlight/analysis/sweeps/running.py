@@ -29,15 +29,24 @@ def sweep(
     batch: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> "xr.Dataset":
-    """Train or characterize at every combination of `vary`, for `seeds` consecutive seeds.
+    """Train or characterize at every combination of some settings.
 
-    `vary` maps a setting to values as a file writes them, `["30 um", "60 um"]`, or to a range,
-    `"15um:240um:5:log"`. The result has a dimension for each setting, and `seed`. A point that
-    failed holds NaN, and its reason is in `error`.
+    Args:
+        experiment: A preset's name, a TOML file, or settings.
+        vary: For each setting, its values as a file writes them, `["30 um", "60 um"]`, or a range,
+            `"15um:240um:5:log"`.
+        overrides: Changes to the settings, as for `load_settings`.
+        seeds: Each combination is run for so many consecutive seeds, from `training.seed`.
+        measure: "train" or "characterize".
+        folder: Keeps finished points, which a later sweep reuses.
+        scheduler: The address of a Dask scheduler.
+        batch: The most runs of one shape to train side by side. By default it is 1 on a CPU, and
+            fits the memory on a GPU.
+        progress: Is called with the points done and their total.
 
-    `folder` keeps finished points, which a later sweep reuses. `scheduler` is the address of a
-    Dask scheduler. `batch` is the most runs of one shape to train side by side; by default it is
-    1 on a CPU, and fits the memory on a GPU. `progress` gets the points done and their total.
+    Returns:
+        A data set with a dimension for each setting, and `seed`. A point that failed holds NaN, and
+            its reason is in `error`.
     """
     grid = SweepGrid(experiment, vary, overrides, seeds, measure)
     return run_grid(grid, folder=folder, scheduler=scheduler, batch=batch, progress=progress)

@@ -42,10 +42,19 @@ def figures(
     overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Path]:
-    """Simulate figures, and write each to `out` as data, PNG and PDF. Returns the pictures.
+    """Simulate the paper's figures, and write each as data, PNG and PDF.
 
-    `only` names some of fig1, fig2, fig3, curves, methods and gap; "paper" is the first four.
-    Spreads are over `seeds` consecutive seeds from `training.seed`.
+    Args:
+        experiment: A preset's name, a TOML file, or settings.
+        overrides: Changes to the settings, as for `load_settings`.
+        out: The folder for the files.
+        only: Some of fig1, fig2, fig3, curves, methods and gap. "paper" is the first four.
+        seeds: Spreads are over so many consecutive seeds, from `training.seed`.
+        overwrite: Whether files that are already there may be replaced.
+        progress: Is called with the work done and its total.
+
+    Returns:
+        The pictures' paths.
     """
     settings, names, out = load_settings(experiment, overrides), _chosen(only), Path(out)
     if settings.training.gradient != "optical":
@@ -86,7 +95,12 @@ def redraw_figures(
     overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Path]:
-    """Draw the figures whose data is in the folder `source`, without simulating."""
+    """Draw figures from their saved data, without simulating.
+
+    Args:
+        source: The folder that `figures` wrote.
+        out, only, overwrite, progress: As for `figures`.
+    """
     source, out = Path(source), Path(out)
     names = [name for name in _chosen(only) if only or (source / f"{name}.nc").is_file()]
     if not names:
@@ -104,7 +118,11 @@ def redraw_figures(
 
 
 def plot_figure(result: "xr.Dataset") -> "Figure":
-    """Draw the data that `figures` saved for one figure."""
+    """Draw one of the paper's figures.
+
+    Args:
+        result: Its data, from `load_result` on a file that `figures` saved.
+    """
     if (name := result.attrs.get("kind")) not in _MODULES:
         raise SettingsError(f"This is {name} data, and not that of one of {', '.join(_MODULES)}.")
     return getattr(import_module(f"counterlight.plots.paper.{_MODULES[name][1]}"), name)(result)

@@ -42,7 +42,16 @@ def study_report(result: "xr.DataTree") -> Report:
 
 
 def save_study(result: "xr.DataTree", folder: str | Path, overwrite: bool = False) -> Report:
-    """Write `study.nc`, the main figure as `study.png`, and `report.html`."""
+    """Write `study.nc`, the main figure as `study.png`, and `report.html`.
+
+    Args:
+        result: From `study` or `load_study`.
+        folder: For the three files.
+        overwrite: Whether files that are already there may be replaced.
+
+    Returns:
+        The report, whose `findings` are a list of sentences.
+    """
     data, picture, page = paths = [Path(folder) / name for name in FILES]
     for path in () if overwrite else paths:
         refuse_to_overwrite(path)
