@@ -1,4 +1,4 @@
-"""Train the larger presets and their controls over consecutive seeds, for docs/networks.md."""
+"""Train the larger presets and their controls over consecutive seeds, for the manual."""
 
 import json
 from pathlib import Path

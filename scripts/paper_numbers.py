@@ -1,4 +1,4 @@
-"""Print the numbers of docs/paper.md from the data that `counterlight figures` saved."""
+"""Print the manual's numbers on the paper, from the data that `counterlight figures` saved."""
 
 from pathlib import Path
 

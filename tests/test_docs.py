@@ -1,12 +1,15 @@
 """The manual's examples run, its links lead somewhere, and its table of settings is current."""
 
+import doctest
 import json
 import re
 import runpy
 import shlex
 from pathlib import Path
 
+import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import counterlight as cl
@@ -31,13 +34,13 @@ def test_the_readmes_example_trains(tmp_path, monkeypatch):
 
 
 def test_the_examples_of_trains_run(tmp_path):
-    found = run("docs/trains.md", tmp_path)
+    found = run("docs/how-to/trains.md", tmp_path)
     assert found["at_slit"].power == pytest.approx(0.773e-3, rel=0.02)
     assert found["result"].sizes["epoch"] == 3
 
 
 def test_the_design_page_finds_an_interior_optimum_that_its_sweeps_confirm(tmp_path):
-    found = run("docs/design.md", tmp_path)
+    found = run("docs/tutorials/design.md", tmp_path)
     best, (low, high) = found["best"], np.transpose(found["BOUNDS"])
     assert (low + 0.2 < best.x).all() and (best.x < high - 0.2).all()
     assert best.fun < min(found["swept"])
@@ -47,10 +50,10 @@ def test_the_design_page_finds_an_interior_optimum_that_its_sweeps_confirm(tmp_p
 
 def test_the_lab_page_leads_from_measurements_to_frames(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("slm1-phase.csv").write_text(*blocks("docs/lab.md", "csv"))
-    Path("bench.toml").write_text(*blocks("docs/lab.md", "toml"))
+    Path("slm1-phase.csv").write_text(*blocks("docs/tutorials/lab.md", "csv"))
+    Path("bench.toml").write_text(*blocks("docs/tutorials/lab.md", "toml"))
     found = {}
-    for line in "".join(blocks("docs/lab.md", "sh")).splitlines():
+    for line in "".join(blocks("docs/tutorials/lab.md", "sh")).splitlines():
         _, *arguments = shlex.split(line)
         main([*arguments, "--json"])
         found[arguments[0]] = json.loads(capsys.readouterr().out)
@@ -71,19 +74,28 @@ def test_the_lab_page_leads_from_measurements_to_frames(tmp_path, monkeypatch, c
 
 
 def test_the_example_experiment_loads(tmp_path):
-    (tmp_path / "example.toml").write_text(blocks("docs/settings.md", "toml")[0])
+    (tmp_path / "example.toml").write_text(blocks("docs/reference/settings.md", "toml")[0])
     assert cl.load_settings(tmp_path / "example.toml").slit.width == 30e-6
 
 
-def test_the_table_of_settings_is_current():
-    script = runpy.run_path(str(ROOT / "scripts" / "settings_table.py"))
-    assert script["page"]() == script["PAGE"].read_text(encoding="utf-8")
+def test_the_tables_of_settings_and_kinds_are_current():
+    pages = runpy.run_path(str(ROOT / "scripts" / "settings_table.py"))["pages"]()
+    assert [path.read_text(encoding="utf-8") for path in pages] == list(pages.values()) != []
 
 
 def test_every_link_leads_to_a_file():
     links = [
         page.parent / target
-        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     ]
     assert links and [link for link in links if not link.exists()] == []
+
+
+def test_public_names_have_docstrings_whose_examples_run():
+    names, runner = {"cl": cl, "np": np, "jnp": jnp, "optax": optax}, doctest.DocTestRunner()
+    for name in cl.__all__:
+        assert getattr(cl, name).__doc__, name
+        for example in doctest.DocTestFinder().find(getattr(cl, name), globs=names):
+            runner.run(example)
+    assert runner.tries > 20 and runner.failures == 0

@@ -15,7 +15,6 @@ from trains import CELL, INPUT, MASK, OTHER, OUTPUT, SMALL, STOP, listed, space
 
 import counterlight as cl
 from counterlight.cli.app import main
-from counterlight.settings.part import KINDS
 
 DOUBLE = {"sampling.precision": "complex128"}
 
@@ -137,12 +136,6 @@ def test_each_kind_acts_as_the_element_that_it_names(kind, tmp_path):
 
     expected = field(edit=lambda train: train.insert(element, after="gap"))
     assert error(field({"kind": kind.upper(), **fields}), expected) < 5e-3
-
-
-def test_the_manual_has_every_kind():
-    page = (Path(__file__).parent.parent / "docs/reference/kinds.md").read_text(encoding="utf-8")
-    built_in = [name for name, kind in KINDS.items() if kind.__module__.startswith("counterlight.")]
-    assert [kind for kind in built_in if f"`{kind}`" not in page] == []
 
 
 @pytest.mark.parametrize(

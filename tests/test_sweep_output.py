@@ -10,8 +10,8 @@ from counterlight import load_result, plot_sweep, save_result
 from counterlight.analysis.sweeps.gathering import gather
 from counterlight.analysis.sweeps.outcomes import Outcome
 from counterlight.analysis.sweeps.points import SweepGrid
-from counterlight.analysis.sweeps.table import records, save_table
 from counterlight.plots.sweep import draw_line, draw_map
+from counterlight.studies.sweeps.table import records, save_table
 
 FORMULA = '=HYPERLINK("x"), with\nµ'
 

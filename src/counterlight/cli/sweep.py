@@ -46,8 +46,8 @@ def sweep(
     """Train or characterize over settings and seeds. The same --out resumes or extends."""
     from counterlight.analysis.sweeps.points import SweepGrid
     from counterlight.analysis.sweeps.running import run_grid
-    from counterlight.analysis.sweeps.table import records, save_table
     from counterlight.analysis.sweeps.values import parse_vary
+    from counterlight.studies.sweeps.table import records, save_table
 
     if not vary and seeds == 1:
         raise SettingsError('Nothing is varied. Add --vary "slit.width=30um,60um", or --seeds 5.')

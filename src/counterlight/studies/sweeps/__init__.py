@@ -1,0 +1,1 @@
+"""A finished sweep in the forms that other programs read."""
