@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+import equinox as eqx
 import jax
 import numpy as np
 import pytest
@@ -139,7 +140,7 @@ def test_every_layers_gradient_points_along_the_exact_one():
     inputs = rng.uniform(0, 1, (40, 3))
     weights = bench.first_weights(inputs, 0.5, rng)
     problem = bench, weights, Batch(inputs, np.eye(2)[rng.integers(0, 2, 40)], 4.0)
-    exact = jax.jit(Exact().estimate)(*problem, bench.silence(40))[0]
+    exact = eqx.filter_jit(Exact().estimate)(*problem, bench.silence(40))[0]
     for name in ("optical", "hybrid"):
         found = METHODS[name].prepare(bench, rng).estimate(*problem, bench.silence(40))[0]
         assert min(map(cosines, found, exact)) > 0.9, name
@@ -154,7 +155,7 @@ def test_a_blocked_probe_brings_no_error_to_any_layer():
 
 def test_the_amplifier_makes_up_the_loss_between_the_cells():
     setup = deep(3, 4, 3, 2)
-    pump = {k: v[0, 0] for k, v in working_powers(setup, frames_for((3, 4, 3, 2))).items()}
+    pump = {k: v[0, 0] for k, v in working_powers(setup).items()}
     assert pump["amplifier2"] < 0.01 * pump["cell"]
     assert 0.1 < pump["cell2"] / pump["cell"] < 3
 

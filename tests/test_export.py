@@ -366,9 +366,8 @@ def test_bad_requests_leave_nothing(options, message, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_only_trained_dense_layers_are_exported(tmp_path):
+def test_only_trained_weights_are_exported(tmp_path):
     with pytest.raises(cl.SettingsError, match="no trained weights"):
         cl.export(labelled("view", cl.load_settings("clean"), {}), tmp_path)
-    for kind in ("diffractive", "convolutional"):
-        with pytest.raises(cl.SettingsError, match=f"{kind}: frames are exported only for dense"):
-            cl.export(labelled("training", cl.load_settings(kind), {}), tmp_path)
+    with pytest.raises(cl.SettingsError, match="does not fit the trained weights"):
+        cl.export(labelled("training", cl.load_settings("diffractive"), {}), tmp_path)

@@ -93,7 +93,7 @@ def test_only_remedies_with_something_to_remove_change_the_ablation(data):
 
 
 def test_redrawing_gives_the_same_picture_without_simulating(pictures, tmp_path, monkeypatch):
-    monkeypatch.delattr(Setup, "bench")
+    monkeypatch.setattr(Setup, "bench", None)
     png, _ = command("--redraw", pictures[0].parent, "--only", "methods", "--out", tmp_path)
     np.testing.assert_array_equal(imread(png), imread(pictures[0].with_name("methods.png")))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["methods.pdf", "methods.png"]

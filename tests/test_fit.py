@@ -115,7 +115,7 @@ def test_a_table_needs_only_what_its_readings_depend_on(save):
         (text_of(IDEAL).partition("\n")[2], "no table of measurements"),
         (text_of(IDEAL).replace("a1_2", "a1_1"), "name the same thing"),
         (without(IDEAL, "a1", "z2", "delta1"), "no readings"),
-        (without(IDEAL, "w1_5"), r"no column w1_5_1, which network.layers = \[3, 5, 2\]"),
+        (without(IDEAL, "w1_5"), r"no column w1_5_1, which .* weights of 5 × 3 and 2 × 5"),
         (without(IDEAL, "delta2"), "no column delta2_1"),
         (IDEAL | {"a1_6": IDEAL["a1_5"]}, "has a column a1_6"),
         (changed(IDEAL, "format", 0, 2), "reads format 1"),

@@ -51,6 +51,13 @@ def stages(changes, *names):
     return Train(next(e for e in elements if name in Train([e]).planes) for name in names)
 
 
+def run_of(changes, plane, before, after):
+    """The assembly that holds a plane, with so many of those `before` and `after` it."""
+    elements = whole(changes).elements
+    place = next(n for n, element in enumerate(elements) if plane in Train([element]).planes)
+    return Train(elements[place - before : place + after + 1])
+
+
 def send(train, beam=BEAM, output=VIEW):
     return Plan(train, beam.grid, 780e-9, output=output).forward(train, beam)
 
@@ -67,14 +74,14 @@ def measure(changes, noise=SILENCE):
 
 def test_the_dmds_image_is_shifted_and_magnified():
     changes = {"dmd.shift_x": 200e-6, "dmd.shift_y": -120e-6, "dmd.magnification": 1.1}
-    centres, radii = moments(send(stages(changes, "pupil")))
+    centres, radii = moments(send(run_of(changes, "pupil", 1, 2)))
     assert centres == approx([-120e-6, 200e-6], abs=1e-7)
     assert radii == approx(1.1 * WAIST, rel=1e-3)
 
 
 def test_the_probe_is_shifted_and_tilted_on_the_second_slm():
     changes = {"probe.shift_x": 2e-4, "probe.shift_y": -1e-4, "probe.tilt_x": 1e-4}
-    train = stages(changes | {"probe.tilt_y": 2e-4}, "iris2", "lens3", "signs")
+    train = run_of(changes | {"probe.tilt_y": 2e-4}, "iris2", 2, 11)
     arriving = Plan(train, VIEW, 780e-9, output=GRID).bind(train, complex).backward(BEAM.values)
     field = arriving.leaving
     assert moments(Field(field, VIEW, 780e-9))[0] == approx([-1e-4, 2e-4], abs=1e-6)
@@ -84,9 +91,7 @@ def test_the_probe_is_shifted_and_tilted_on_the_second_slm():
 
 def test_the_illumination_is_gaussian_and_dimmed_by_fill_and_blaze():
     def lit(changes):
-        train = whole(changes)
-        end = next(i for i, element in enumerate(train.elements) if element.name == "dmd1")
-        return send(Train(train.elements[:end]), output=GRID).values
+        return send(stages(changes, "dmd1"), output=GRID).values
 
     shaded = 0.9 * BEAM.values * np.exp(-(np.hypot(*GRID.coordinates) ** 2) / 1e-3**2)
     assert error(lit({"dmd.beam_radius": 1e-3, "dmd.fill": 0.9}), shaded) < 1e-3
@@ -135,7 +140,8 @@ def test_a_fan_lens_is_rotated_from_x_towards_y(lens, turn):
 @pytest.mark.parametrize("relay", ["relay1", "relay2"])
 def test_the_relay_lens_nearest_the_cell_is_misaligned(relay):
     mount = {"decentre_x": 100e-6, "decentre_y": -60e-6, "tilt": 0.1, "defocus": 4e-3}
-    out = send(stages({f"{relay}.{name}": value for name, value in mount.items()}, relay))
+    changes = {f"{relay}.{name}": value for name, value in mount.items()}
+    out = send(run_of(changes, relay, *((1, 3) if relay == "relay1" else (3, 1))))
     sagittal = (np.sqrt(1.5**2 - np.sin(0.1) ** 2) - np.cos(0.1)) / 0.05
 
     def axis(power, centre):

@@ -319,7 +319,7 @@ def test_detail_too_fine_for_a_plate_is_put_on_the_pixels_or_refused(tmp_path):
         ({"unit": "rad"}, "does not fit slm1.map_unit = rad"),
         ({"level_2pi": 207, "pitch": "20 um"}, r"known over \d+% .* slm1\.map_pitch"),
         ({"level_2pi": 207, "pitch": "4 mm"}, "under 3 samples"),
-        ({"level_2pi": 207, "pitch": "10.4 um", "kind": "correction"}, "hologram.rows = 1050"),
+        ({"level_2pi": 207, "pitch": "10.4 um", "kind": "correction"}, "panel has 1440 and 1050"),
     ],
 )
 def test_a_map_that_does_not_fit_its_settings_is_refused(details, message, tmp_path):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import equinox as eqx
 import jax
 import numpy as np
 import pytest
@@ -43,7 +44,7 @@ def problem():
 
 @pytest.fixture(scope="module")
 def exact(bench, problem):
-    return jax.jit(Exact().estimate)(bench, *problem, bench.silence(FRAMES))[0]
+    return eqx.filter_jit(Exact().estimate)(bench, *problem, bench.silence(FRAMES))[0]
 
 
 @pytest.fixture(scope="module")

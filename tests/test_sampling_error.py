@@ -12,7 +12,7 @@ from counterlight.cli.app import main
 from counterlight.learning.trained import weights_of
 
 SHORT = {"training.epochs": 1}
-HARDER = {"slit.width": "15 um", "cell.length": "50 mm", "cell.optical_depth": 2}
+HARDER = {"slit.width": "15 um", "cell.length": "36 mm", "cell.optical_depth": 2}
 
 
 def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds():

@@ -24,6 +24,9 @@ MAX_CELL_POINTS = 2_000_000
 
 _MOST_EFFORT, _CLEARLY = 7, 0.4
 _MATRICES, _FRAMES = 6, 4
+_LARGE = 250_000
+"""Points in the media, for one frame. The relaxed twin has 18 times as many."""
+
 _ROUNDING = 1e-4
 """Single precision alone can leave errors of about this size."""
 
@@ -82,6 +85,7 @@ class Assembly:
             lambda: self._relaxed.bench(variant, cell=cell),
             lambda error: self.finer(error).bench(variant, cell=cell),
             self.edited,
+            self._large,
         )
         return replace(bench, gauge=gauge)
 
@@ -114,7 +118,8 @@ class Assembly:
         """
         rng, bench = np.random.default_rng(0), self._workshop.bench(self.calibration)
         if bench.has_matrix_layers:
-            return [Trial(*Frames.random(rng, bench.layers, _MATRICES, 1 if few else _FRAMES))]
+            frames = 1 if few or self._large else _FRAMES
+            return [Trial(*Frames.random(rng, bench.layers, _MATRICES, frames))]
         return [
             Trial(
                 tuple(rng.uniform(-share, share, display.shape) for display in bench.displays),
@@ -139,7 +144,10 @@ class Assembly:
         clearly_holds = (
             self._gauge().error(self.trials(few=True)) < _CLEARLY * self.design.tolerance
         )
-        return self if clearly_holds else self._holding()
+        setup = self if clearly_holds else self._holding()
+        # Training focuses the light, which about doubles the error of grids that no rule has set.
+        near = not clearly_holds and setup.sampling_error > self.design.tolerance / 2
+        return setup.finer(setup.sampling_error) if near and setup.effort < 0 else setup
 
     def finer(self, error: float) -> Self:
         """The set-up to try next, now that this one has been found to have `error`."""
@@ -161,6 +169,10 @@ class Assembly:
             f"sampling.tolerance = {tolerance:g}: this bench's error is {error:.2g}. "
             f"{fix} sampling.tolerance to {min(1.5 * error, 0.1):.2g}. {reason}"
         )
+
+    @property
+    def _large(self) -> bool:
+        return self.plan.cell_points > _LARGE
 
     def _network(self, variant: Any) -> Network:
         """The network that a variant describes."""

@@ -1,6 +1,6 @@
 """Measures a bench's sampling error, against the same bench with every assumption relaxed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,6 +19,12 @@ class Trial(NamedTuple):
     inputs: np.ndarray
     errors: np.ndarray
 
+    def frame_by_frame(self) -> Iterator["Trial"]:
+        """The same, with one frame in each. Weights that have leading axes are split too."""
+        for index in np.ndindex(self.inputs.shape[:-1]):
+            weights = tuple(each[index[:-1]] for each in self.weights)
+            yield Trial(weights, self.inputs[index][None], self.errors[index][None])
+
 
 class Gauge:
     """A bench and its relaxed twin, which is built when it is first needed.
@@ -29,6 +35,7 @@ class Gauge:
     Attributes:
         finer: Given the error that was found, gives the same bench on the grids to try next.
         edited: Whether the train was changed in Python, so that no settings describe it.
+        large: Whether the twin's media are so large that frames are sent one at a time.
     """
 
     def __init__(
@@ -38,9 +45,10 @@ class Gauge:
         make_twin: Callable[[], Any],
         finer: Callable[[float], Any],
         edited: bool = False,
+        large: bool = False,
     ) -> None:
         self._bench, self._make_twin = bench, make_twin
-        self.tolerance, self.finer, self.edited = tolerance, finer, edited
+        self.tolerance, self.finer, self.edited, self.large = tolerance, finer, edited, large
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Gauge)
@@ -58,6 +66,8 @@ class Gauge:
 
     def errors(self, trials: Sequence[Trial]) -> dict[str, float]:
         """For each reading, the RMS of its change over the trials, as a share of its own RMS."""
+        if self.large:
+            trials = [frame for trial in trials for frame in trial.frame_by_frame()]
         own, relaxed = (
             [bench.quiet_readings(*trial) for trial in trials]
             for bench in (self._bench, self._twin)

@@ -10,15 +10,23 @@ from functools import reduce
 
 import numpy as np
 
-from counterlight.engine.operators import AxisMatrix, Operator, Pointwise, Sandwich, SeparableSum
+from counterlight.engine.modes import MOST_MODES, basis, mapped, narrowed, rank_of, unfolded
+from counterlight.engine.operators import (
+    AxisMatrix,
+    Operator,
+    Pointwise,
+    Sandwich,
+    SeparableSum,
+    Shape,
+)
 from counterlight.optics.arrays import namespace
-from counterlight.optics.grid import DIRECTIONS, Direction, round_size
+from counterlight.optics.grid import DIRECTIONS, Direction
 
-_MOST_TERMS, _MOST_MODES = 128, 256
+_MOST_TERMS = 128
 
 
-def compacted(steps: tuple[Operator, ...], negligible: float) -> tuple[Operator, ...]:
-    """The same map to within `negligible`, with each plate multiplied out where that is quicker."""
+def compacted(steps: tuple[Operator, ...], shape: Shape, negligible: float) -> tuple[Operator, ...]:
+    """The same map of fields of `shape` to within `negligible`, in fewer multiplications."""
     if namespace(steps) is not np:
         return steps
     done, rest = [], list(steps)
@@ -29,7 +37,7 @@ def compacted(steps: tuple[Operator, ...], negligible: float) -> tuple[Operator,
             if terms := _multiplied_out(step.mask, *sides, negligible):
                 done, step, rest = sides[0].others[::-1], terms, sides[1].others
         done.append(step)
-    return tuple(done)
+    return narrowed(tuple(done), shape, negligible)
 
 
 class _Side:
@@ -56,19 +64,14 @@ class _Side:
         tensor = getattr(beyond[0], name) if beyond and isinstance(beyond[0], Sandwich) else None
         if tensor is not None and tensor.ndim == 4:
             # Only what the modulator can send counts, and it takes in the matrices between.
-            facing = np.moveaxis(tensor, 3 if self.after else 2, 0)
-            sent = facing.reshape(len(facing), -1)
-            modes = _basis([*matrices, sent], self.negligible, _MOST_MODES)
+            place = 3 if self.after else 2
+            modes = basis([*matrices, unfolded(tensor, place)], self.negligible, MOST_MODES)
             if modes is None:
                 return whole
-            shrunk = np.tensordot(
-                modes.conj().T if whole is None else modes.conj().T @ whole, facing, 1
-            )
-            self.others[0] = replace(
-                beyond[0], **{name: np.moveaxis(shrunk, 0, 3 if self.after else 2)}
-            )
+            inward = modes.conj().T if whole is None else modes.conj().T @ whole
+            self.others[0] = replace(beyond[0], **{name: mapped(tensor, place, inward)})
             return modes
-        modes = None if whole is None else _basis(matrices, self.negligible, whole.shape[1] // 2)
+        modes = None if whole is None else basis(matrices, self.negligible, whole.shape[1] // 2)
         if whole is None or modes is None:
             return whole
         rest = modes.conj().T @ whole
@@ -79,7 +82,7 @@ class _Side:
 def _multiplied_out(
     plate: np.ndarray, before: _Side, after: _Side, negligible: float
 ) -> SeparableSum | None:
-    down = _basis([plate], negligible, _MOST_TERMS)
+    down = basis([plate], negligible, _MOST_TERMS)
     sides = [(before.modes[d], after.modes[d]) for d in DIRECTIONS]
     if down is None or any(modes is None for pair in sides for modes in pair):
         return None
@@ -93,7 +96,7 @@ def _multiplied_out(
         np.linalg.qr(each.reshape(len(each), -1).T) for each in (rows, columns)
     )
     mixed_rows, weights, mixed_columns = np.linalg.svd(first @ second.T, full_matrices=False)
-    count = _rank(weights, negligible)
+    count = rank_of(weights, negligible)
     rows = (left @ mixed_rows[:, :count] * weights[:count]).T.reshape(-1, *rows.shape[1:])
     columns = (mixed_columns[:count] @ right.T).reshape(-1, *columns.shape[1:])
 
@@ -108,22 +111,3 @@ def _multiplied_out(
     plain = cheapest((ny, in_y), (nx, in_x)) + cheapest((out_y, ny), (out_x, nx))
     quicker = len(rows) * cheapest(rows.shape[1:], columns.shape[1:]) < plain
     return SeparableSum(rows, columns) if quicker else None
-
-
-def _basis(matrices: list[np.ndarray], negligible: float, most: int) -> np.ndarray | None:
-    """Orthonormal columns that span a product's range, unless that takes more than `most`."""
-    rng, (size, _), (_, inputs) = np.random.default_rng(0), matrices[0].shape, matrices[-1].shape
-    for count in (48, 128, most + 16):
-        count = min(count, size, inputs)
-        trials = np.linalg.multi_dot([*matrices, rng.normal(size=(inputs, count))])
-        modes, weights, _ = np.linalg.svd(trials, full_matrices=False)
-        rank = _rank(weights, negligible / 3)
-        if rank <= count - 8 or count == min(size, inputs):
-            return modes[:, :rank] if rank <= most else None
-    return None
-
-
-def _rank(weights: np.ndarray, negligible: float) -> int:
-    """How many singular values hold all but `negligible` of the norm, rounded to share shapes."""
-    tails = np.cumsum(weights[::-1] ** 2)[::-1]
-    return min(round_size((tails > negligible**2 * tails[0]).sum()), len(weights))

@@ -104,7 +104,7 @@ class Link:
         elif self.routes:
             steps += fuse(chains("y"), chains("x"), wavelength, self.run.accuracy)
         if many:
-            steps = list(compacted(tuple(steps), self.run.accuracy.negligible))
+            steps = list(compacted(tuple(steps), self.start.shape, self.run.accuracy.negligible))
         steps = (self._imaging.first_steps if self._imaging else []) + steps
         amplitude = prod(part.amplitude() for part in parts)
         ratio = (self.start.sample_area / self.areas) ** 0.5

@@ -64,8 +64,10 @@ def _files(settings: Settings) -> Iterator[Need]:
 def _bench(settings: Settings, before: Settings) -> Iterator[Need]:
     gains = settings.sections(schema.Gain).values()
     emitting = any(each.gain is not None and each.emission > 0 for each in gains)
+    balanced = not has_matrix_layers(settings)
     for name, section in settings.sections().items():
-        for fields, counts, fix in _section(section, before.section(name), name, emitting):
+        needs = _section(section, before.section(name), name, emitting, balanced)
+        for fields, counts, fix in needs:
             yield tuple(f"{name}.{field}" for field in fields), counts, fix
     yield from (
         (("training.initial_spread",), settings.training.start is None,
@@ -77,8 +79,13 @@ def _bench(settings: Settings, before: Settings) -> Iterator[Need]:
     )  # fmt: skip
 
 
-def _section(own: Any, before: Any, name: str, emitting: bool) -> Iterator[Need]:
-    """As `Need`s, but with fields in place of keys."""
+def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -> Iterator[Need]:
+    """As `Need`s, but with fields in place of keys.
+
+    Args:
+        emitting: Whether an amplifier adds noise, which a longer exposure lowers.
+        balanced: Whether any reference is read by a balanced pair, which cancels its strength.
+    """
     if isinstance(own, schema.Cell):
         sliced, heated = own.model == "sliced", own.temperature is not None
         spectrum = heated or own.detuning is not None
@@ -100,6 +107,7 @@ def _section(own: Any, before: Any, name: str, emitting: bool) -> Iterator[Need]
         fix = f"a noiseless camera reads the same whatever it is, so set {name}.shot_noise = true"
         yield ("efficiency", "full_well"), noisy, fix
         yield ("exposure",), noisy or emitting, fix
+        yield ("reference",), noisy or not balanced, fix
     if isinstance(own, devices.Detectors):
         fix = "these detectors read power, with no reference. Use the kind homodyne_fibres"
         yield ("reference",), isinstance(own, devices.HomodyneFibres), fix
