@@ -33,7 +33,7 @@ def main(arguments):
         sys.exit("counterlight needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
         install("[test]")
-        command = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", *arguments[1:]]
+        command = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=worksteal", *arguments[1:]]
         return subprocess.run(command, cwd=ROOT).returncode
     install("")
     return subprocess.run([PYTHON, "-m", "counterlight", *arguments]).returncode

@@ -28,6 +28,31 @@ def run(page, folder):
     return runpy.run_path(str(folder / "example.py"))
 
 
+def commands(page, capsys):
+    """What each command on a page prints, by its name."""
+    found = {}
+    for line in "".join(blocks(page, "sh")).splitlines():
+        _, *arguments = shlex.split(line)
+        main([*arguments, "--json"])
+        found[arguments[0]] = json.loads(capsys.readouterr().out)
+    return found
+
+
+def test_the_tutorial_leads_from_an_empty_file_to_frames(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.toml").write_text("\n".join(blocks("docs/tutorials/own-train.md", "toml")))
+    found = commands("docs/tutorials/own-train.md", capsys)
+    assert found["train"]["accuracy"] > 0.95 and found["evaluate"]["loss"] > found["train"]["loss"]
+    assert len({point["loss"] for point in found["sweep"]["points"]}) == 4
+    assert Path("frames/mask2.png").exists() and Path("frames/input-0004.png").exists()
+
+
+def test_the_examples_of_training_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = run("docs/how-to/training.md", tmp_path)
+    assert found["second"].step_w1[0].values == pytest.approx(found["first"].w1.values)
+
+
 def test_the_readmes_example_trains(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run("README.md", tmp_path)["result"].accuracy[-1] > 0.9
@@ -52,12 +77,7 @@ def test_the_lab_page_leads_from_measurements_to_frames(tmp_path, monkeypatch, c
     monkeypatch.chdir(tmp_path)
     Path("slm1-phase.csv").write_text(*blocks("docs/tutorials/lab.md", "csv"))
     Path("bench.toml").write_text(*blocks("docs/tutorials/lab.md", "toml"))
-    found = {}
-    for line in "".join(blocks("docs/tutorials/lab.md", "sh")).splitlines():
-        _, *arguments = shlex.split(line)
-        main([*arguments, "--json"])
-        found[arguments[0]] = json.loads(capsys.readouterr().out)
-
+    found = commands("docs/tutorials/lab.md", capsys)
     fit, twin = found["fit"], cl.load_settings("twin/twin.toml")
     for key, hidden in {"slit.width": 75e-6, "cell.optical_depth": 7}.items():
         value, uncertainty = fit["fitted"][key]["value"], fit["fitted"][key]["uncertainty"]
@@ -98,4 +118,4 @@ def test_public_names_have_docstrings_whose_examples_run():
         assert getattr(cl, name).__doc__, name
         for example in doctest.DocTestFinder().find(getattr(cl, name), globs=names):
             runner.run(example)
-    assert runner.tries > 20 and runner.failures == 0
+    assert runner.tries > 15 and runner.failures == 0

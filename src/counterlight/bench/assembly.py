@@ -141,13 +141,13 @@ class Assembly:
 
     def fit_to_train(self) -> Self:
         """A set-up that is unlikely to miss the tolerance. A run checks its own last weights."""
-        clearly_holds = (
-            self._gauge().error(self.trials(few=True)) < _CLEARLY * self.design.tolerance
-        )
-        setup = self if clearly_holds else self._holding()
+        setup, tolerance = self, self.design.tolerance
+        if self._gauge().error(self.trials(few=True)) < _CLEARLY * tolerance:
+            return self
         # Training focuses the light, which about doubles the error of grids that no rule has set.
-        near = not clearly_holds and setup.sampling_error > self.design.tolerance / 2
-        return setup.finer(setup.sampling_error) if near and setup.effort < 0 else setup
+        while setup.effort < 0 and setup.sampling_error > tolerance / 2:
+            setup = setup.finer(setup.sampling_error)
+        return setup._holding()
 
     def finer(self, error: float) -> Self:
         """The set-up to try next, now that this one has been found to have `error`."""

@@ -25,6 +25,8 @@ def all_arriving(slabs: Sequence[Slab], feed: Run, probe: Run | None = None) -> 
     """The light that comes down `feed`, and any that a `probe` run brings to the other face."""
     accuracy = feed.accuracy
     fringes = max(slab.fringes(accuracy.tolerance * accuracy.media) for slab in slabs)
+    # A bench's coarse guesses follow fewer fringes, so that its ladder of grids starts low.
+    least = min(4, 0.71 * accuracy.window_fringes) if slabs[0].nonlinear else 0
     pump, opposed = _rough_survey(feed), probe and _rough_survey(probe)
 
     def reach(direction: Direction) -> Reach:
@@ -40,7 +42,7 @@ def all_arriving(slabs: Sequence[Slab], feed: Run, probe: Run | None = None) -> 
             return regions
 
         # A medium dims the faint fringes outside its window, but not the steep ones inside it.
-        bright, *faint = (each.steepest for each in light(max(fringes, 4 * slabs[0].nonlinear)))
+        bright, *faint = (each.steepest for each in light(max(fringes, least)))
         steepest = max([bright, *(each / _LEAST_OVERSAMPLING for each in faint)])
         positions = _inside(slabs, direction, light(fringes)).positions
         return Reach(positions, steepest / accuracy.wavelength, _rays(pump, direction))
