@@ -2,6 +2,7 @@
 
 import json
 
+import jax
 import numpy as np
 import pytest
 from helpers import error
@@ -11,6 +12,7 @@ from trains import INPUT, MASK, OUTPUT, listed, space
 
 import counterlight as cl
 from counterlight.settings.presets import PRESETS
+from counterlight.studies.probe import probe_errors
 
 FAULTS = {
     key: value
@@ -99,3 +101,84 @@ def test_multiplexed_gratings_on_a_fine_panel_are_near_the_ideal_ones_and_grey_l
         for levels in ("none", 4096, 3)
     )
     assert max(map(error, fine, ideal)) < 0.05 < error(coarse[0], ideal[0])
+
+
+def overlap_bench(mask, **sensor):
+    tables = INPUT, space(60), mask, space(60), OUTPUT | sensor
+    setup = cl.Setup(cl.load_settings(listed(*tables), {"sampling.precision": "complex128"}))
+    weights = [
+        np.random.default_rng(0).uniform(-1, 1, each.shape) for each in setup.design.displays
+    ]
+    return setup, weights, np.array([[0.3, 0.9, 1.0]]), np.array([[0.7, -0.2]])
+
+
+def noisy_gradients(setup, weights, inputs, errors, count):
+    """With only the field cameras' noise."""
+    bench = setup.bench()
+    quiet = bench.silence(1)
+    bench = bench.showing(weights, quiet)
+    forward = bench.forward(inputs, quiet)
+
+    def gradient(seed):
+        noise = quiet._replace(cameras=quiet.cameras | {"mask1": seed})
+        return bench.gradients(errors, forward, noise)[0]
+
+    return gradient(0.0), jax.vmap(gradient)(np.linspace(1, 2, count))
+
+
+@pytest.mark.parametrize(
+    "sensor",
+    [
+        {"shot_noise": True, "exposure": "1 us"},
+        {"read_noise": 300, "exposure": "1 us", "reference": 3},
+        {"shot_noise": True, "full_well": 20_000, "bits": 8},
+    ],
+)
+def test_a_gradient_has_the_noise_of_two_cameras_that_are_stepped_frame_by_frame(sensor, double):
+    setup, weights, inputs, errors = overlap_bench(MASK, **sensor)
+    exact, found = noisy_gradients(setup, weights, inputs, errors, 2000)
+    bench, rng, area = setup.bench(), np.random.default_rng(1), 120e-6**2
+    beams, own = cl.MaskBeams(setup, weights, inputs[0], errors[0]), bench.output
+
+    def measured(backward):
+        """Each bin's field, as if it were flat across the bin, 2000 times over."""
+        fine = beams.field("mask1", cl.Grid.square(50, 12e-6), backward).irradiance
+        field = np.sqrt(fine.reshape(5, 10, 5, 10).mean(axis=(1, 3))) * np.exp(0.4j)
+        reference = sensor.get("reference", 2) * abs(field).max()
+        per_irradiance = 0.1 * area * own.electrons_per_watt
+        if well := sensor.get("full_well"):
+            per_irradiance = min(per_irradiance, 0.9 * well / (reference + abs(field).max()) ** 2)
+        frames = (
+            1j**k * own.sensor.read(abs(field + reference * 1j**k) ** 2 * per_irradiance, normal)
+            for k, normal in enumerate(rng.standard_normal((4, 2000, 5, 5)))
+        )
+        return sum(frames) / (4 * reference * per_irradiance)
+
+    quiet = bench.silence(1)
+    peak = bench.launched(errors, beams.bench.forward(inputs, quiet), quiet)[1].item()
+    products = measured(False) * measured(True) * area * peak / bench.probe_amplitude
+    assert found.std(axis=0) == approx(np.pi * products.std(axis=0) / 2**0.5, rel=0.1)
+    assert (abs(found.mean(axis=0) - exact) < 0.1 * found.std(axis=0)).all()
+
+
+def test_a_fainter_probe_is_noisier_by_the_root_of_its_power():
+    def spoilt(power):
+        noisy = {"camera.shot_noise": True, "probe.power": power, "sampling.tolerance": 0.1}
+        small = {"training.dataset": "xor", "convolutional.channels": 1}
+        settings = cl.load_settings("convolutional", noisy | small)
+        return probe_errors(cl.Setup(settings, effort=0).bench(), settings)[0]
+
+    assert spoilt(2e-4) == approx(10 * spoilt(0.02), rel=0.15)
+
+
+def test_each_grating_takes_the_noise_of_its_own_block(double):
+    mirrors = {"kind": "mirrors", "mirrors": 40, "lit_rows": 90, "power": "1 mW"}
+    slm = {"kind": "grating_modulator", "name": "mask1", "input_spacing": 29, "neuron_spacing": 32}
+    relay = {"kind": "relay", "focal_length": "200 mm", "stop": "1 mm"}
+    tables = mirrors, relay, slm, relay, space(150), OUTPUT | {"shot_noise": True}
+    setup = cl.Setup(
+        cl.load_settings(listed(*tables), {"sampling.precision": "complex128"}), effort=0
+    )
+    shown = [np.full((2, 3), 0.5)], np.array([[0.1, 1.0, 0.5]]), np.array([[1.0, -1.0]])
+    dim, bright, half = noisy_gradients(setup, *shown, 500)[1].std(axis=0).mean(axis=0)
+    assert dim < 0.6 * half and half < 0.7 * bright

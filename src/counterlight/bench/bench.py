@@ -22,11 +22,12 @@ from counterlight.bench.optics import BoundOptics
 from counterlight.bench.rules import Evidence, GradientRule, OuterProduct
 from counterlight.bench.starts import first_matrices
 from counterlight.devices.camera import Sensor
-from counterlight.devices.detectors import Conditions, Detector
+from counterlight.devices.detectors import Bins, Conditions, Detector, bin_power
 from counterlight.devices.displays import Display
+from counterlight.devices.field_cameras import FieldCameras
 from counterlight.devices.sources import SignedStripes, Source
 from counterlight.engine.bound import BoundTrain, Passage, overlaps
-from counterlight.optics.arrays import Array, Scalar, cast, namespace
+from counterlight.optics.arrays import Array, Scalar, cast, is_silent, namespace, seeded_normal
 
 _LEAST_ERROR = 1e-15  # Keeps a frame that has no error finite.
 
@@ -74,6 +75,7 @@ class Bench(Apparatus):
     Attributes:
         optics: The bound train, and the arms to the cameras.
         source, probe_source, displays, detectors: The network's devices, as they were calibrated.
+        field_cameras: Those that measure an overlap with noise, by the modulator's name.
         weights: What the displays show.
         pump_amplitude, probe_amplitude: On the two sources for a value of 1, in √(W/m²).
         power_noise: The laser's relative RMS, from frame to frame.
@@ -94,6 +96,7 @@ class Bench(Apparatus):
     probe_source: SignedStripes | None
     displays: tuple[Display, ...]
     detectors: tuple[Detector, ...]
+    field_cameras: dict[str, FieldCameras]
     weights: Weights
     pump_amplitude: Scalar
     probe_amplitude: Scalar
@@ -142,12 +145,15 @@ class Bench(Apparatus):
             each.name: ((len(EXPOSURES),) if each.sees_probe else ()) + each.noise_shape(frames)
             for each in self.detectors
         }
+        shapes |= {
+            d.name: () for d, r in zip(self.displays, self.rules, strict=True) if r.needs_overlaps
+        }
         modulators, emitters = [each.name for each in self.displays], list(dict(self.emitters))
         return drawn_noise(fill, batches, frames, modulators, shapes, emitters)
 
     def with_ideal_sensors(self) -> "Bench":
         ideal = (replace(each, sensor=Sensor()) for each in self.detectors)
-        return replace(self, detectors=tuple(ideal))
+        return replace(self, detectors=tuple(ideal), field_cameras={})
 
     def first_weights(self, inputs: np.ndarray, spread: float, rng: np.random.Generator) -> Weights:
         if self.has_matrix_layers:
@@ -245,7 +251,7 @@ class Bench(Apparatus):
         readings = self.with_ideal_sensors().measure(*shown, silence)
         return dict(zip((each.name for each in self.detectors), readings, strict=True))
 
-    def field_at(self, detector: Detector, light: Passage) -> Complex[Array, "... bin point"]:
+    def field_at(self, detector: Bins, light: Passage) -> Complex[Array, "... bin point"]:
         """The field that one beam's trip leaves in each of a detector's bins."""
         arriving = self.optics.taps[detector.name](light) if detector.on_arm else light.leaving
         return detector.binned(arriving)
@@ -306,7 +312,19 @@ class Bench(Apparatus):
             for n, link in enumerate(self.optics.train.links):
                 ends = pump.entering[n], probe.entering[n] * scale
                 found |= overlaps(link, *ends, self.optics.areas[n])
-        return Evidence(values, deltas, found)
+        return Evidence(values, deltas, found, self._overlap_noise(beams, peak, noise))
+
+    def _overlap_noise(
+        self, beams: tuple[Passage, Passage], peak: Float[Array, "frame 1"], noise: Noise
+    ) -> dict[str, Float[Array, "..."]]:
+        found = {}
+        for name, pair in self.field_cameras.items():
+            if not is_silent(seed := noise.cameras[name]):
+                watched = zip((pair.pump, pair.probe), beams, strict=True)
+                watts = (bin_power(self.field_at(c, beam), c.areas) for c, beam in watched)
+                spread = pair.spread(*watts, scale=peak / self.probe_amplitude)
+                found[name] = spread * seeded_normal(seed, spread.shape)
+        return found
 
     def _probe_readings(
         self,

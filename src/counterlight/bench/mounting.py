@@ -48,7 +48,7 @@ class Mounted(NamedTuple):
             return irradiance**0.5 if metered is None else metered * scale
 
         def detector(own: Any) -> Any:
-            own = replace(own, areas=own.binned(plan.areas(own.name)), **parts.get(own.name, {}))
+            own = replace(plan.placed(own), **parts.get(own.name, {}))
             scale = probe_scale if own.sees_probe else pump_scale
             return own.rescaled(scale) if own.name in parts else own
 
@@ -65,6 +65,10 @@ class Mounted(NamedTuple):
                 for each in network.displays
             ),
             tuple(map(detector, network.detectors)),
+            {
+                name: replace(pair, pump=plan.placed(pair.pump), probe=plan.placed(pair.probe))
+                for name, pair in network.field_cameras.items()
+            },
             (),
             amplitude(calibration.pump_amplitude, pump_scale, laser.drive / laser.area),
             amplitude(calibration.probe_amplitude, probe_scale, probe_irradiance),

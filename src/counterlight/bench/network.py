@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeGuard
 from counterlight.bench.calibration import Step
 from counterlight.bench.glow import Fluorescence
 from counterlight.bench.rules import GradientRule
-from counterlight.devices.detectors import Detector
+from counterlight.devices.detectors import Bins, Detector
 from counterlight.devices.displays import Display
+from counterlight.devices.field_cameras import FieldCameras
 from counterlight.devices.sources import SignedStripes, Source
 from counterlight.errors import SettingsError
 from counterlight.optics.arrays import Scalar
@@ -74,6 +75,7 @@ class Network:
         gradients: How each modulator's gradient is read, by its name.
         probe: The backward beam.
         calibration: What is measured and adjusted before use, in order.
+        field_cameras: Those that measure an `Overlap` with noise, by the modulator's name.
         glows: The fluorescence that reaches a camera, by the camera's name.
         views: The planes that `view` draws, with their windows.
         meters: The planes whose power `check` gives, with their windows.
@@ -96,6 +98,7 @@ class Network:
     tolerance: float = 5e-3
     precision: str = "complex64"
     first_effort: int = 0
+    field_cameras: Mapping[str, FieldCameras] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "train", _with_named_media(self.train))
@@ -120,6 +123,12 @@ class Network:
     def end(self) -> Grid:
         """The pixels that the train ends on, and that the probe starts from."""
         return (self.probe.source or self.output).grid
+
+    @property
+    def branches(self) -> tuple[Bins, ...]:
+        """Every camera that is off the main path."""
+        pairs = (each for pair in self.field_cameras.values() for each in (pair.pump, pair.probe))
+        return *(each for each in self.detectors if each.on_arm), *pairs
 
     @property
     def media(self) -> tuple[Slab, ...]:

@@ -27,7 +27,8 @@ class Noise(NamedTuple):
         flicker: One for each modulator's stroke.
         drift: One for the phase of each detector's reference.
         power: The laser's, for each of the three exposures and each frame.
-        cameras: For each detector's readings. A probe's camera has a set for each exposure.
+        cameras: For each detector's readings. A probe's camera has a set for each exposure. A
+            modulator whose gradient is an overlap has one seed, for its field cameras.
         emission: For each medium that emits, a seed for each exposure.
     """
 

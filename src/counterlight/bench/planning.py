@@ -1,15 +1,19 @@
 """Plans a network's optics, and binds them to values."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
+from typing import TypeVar
 
 import numpy as np
-from jaxtyping import Float
 
 from counterlight.bench.network import Network
 from counterlight.bench.optics import BoundOptics
+from counterlight.devices.detectors import Bins
 from counterlight.engine.plan import Plan
-from counterlight.optics.arrays import Array
+from counterlight.engine.taps import Tap
+
+Placed = TypeVar("Placed", bound=Bins)
 
 
 class BenchPlan:
@@ -18,7 +22,6 @@ class BenchPlan:
     Attributes:
         train: The planned train.
         main: Its plan.
-        taps: The planned arm to each camera, by its name.
     """
 
     def __init__(
@@ -42,21 +45,25 @@ class BenchPlan:
                 probe.relay, probe.source.stripes.grid, wavelength, output=probe.source.area,
                 covering=[other.probe.relay for other in covering if other.probe.relay], **options,
             )  # fmt: skip
-        self.taps = {
-            each.name: self.main.tap(each.name, each.grid, each.sees_probe, each.integrates)
-            for each in network.detectors
-            if each.on_arm
-        }
+        self.taps(network)  # So that an arm that cannot be sampled is refused at once.
 
     @property
     def cell_points(self) -> int:
         """The samples of one frame, over every slice of every medium."""
         return sum(each.slices * prod(each.grid.shape) for each in self.main.samplings)
 
-    def areas(self, detector: str) -> Float[Array, "y x"]:
-        """The area that each of a detector's points stands for."""
-        link = self.taps[detector].link if detector in self.taps else self.main.links[-1]
-        return link.areas if link.areas.ndim else np.full(link.end.shape, link.areas)
+    def taps(self, network: Network) -> dict[str, Tap]:
+        """The planned branch to each camera, by its name."""
+        return {each.name: self._tap(each) for each in network.branches}
+
+    def placed(self, sensor: Placed) -> Placed:
+        """The sensor with the area that each of its points stands for."""
+        link = self._tap(sensor).link if sensor.on_arm else self.main.links[-1]
+        areas = link.areas if link.areas.ndim else np.full(link.end.shape, link.areas)
+        return replace(sensor, areas=sensor.binned(areas))
+
+    def _tap(self, sensor: Bins) -> Tap:
+        return self.main.tap(sensor.name, sensor.grid, sensor.sees_probe, sensor.integrates)
 
     def bind(self, network: Network | None = None) -> BoundOptics:
         """The optics in double precision, or traced if `network` holds traced values."""
@@ -67,7 +74,7 @@ class BenchPlan:
         glowing = (name for name, glow in self.network.glows.items() if glow.cell in media)
         return BoundOptics(
             self.main.bind(network.train, wide),
-            {name: tap.bind(network.train, wide) for name, tap in self.taps.items()},
+            {name: tap.bind(network.train, wide) for name, tap in self.taps(network).items()},
             relay,
             {name: network.glows[name].bind(self.main, bins[name]) for name in glowing},
             tuple(link.areas for link in self.main.links),

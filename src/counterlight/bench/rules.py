@@ -18,11 +18,13 @@ class Evidence(NamedTuple):
         values: What the source showed, and what the pump's detectors read.
         errors: What the probe's cameras read, and the errors that were sent for the outputs.
         overlaps: ∫ pump · term · probe dA for each term of each modulator, summed over the frames.
+        overlap_noise: What the sensors that measured those add to each weight's gradient.
     """
 
     values: Mapping[str, Float[Array, "frame _"]]
     errors: Mapping[str, Float[Array, "frame _"]]
     overlaps: Mapping[str, Complex[Array, "_ _ _"]]
+    overlap_noise: Mapping[str, Float[Array, "..."]]
 
 
 class GradientRule(ABC):
@@ -58,8 +60,8 @@ class OuterProduct(GradientRule):
 class Overlap(GradientRule):
     """By reciprocity, a change δt of a modulator changes the loss by Re ∫ E δt P dA.
 
-    E and P are the pump and the probe that arrive at it from its two sides. Their product is taken
-    as interferometric cameras without noise would measure it.
+    E and P are the pump and the probe that arrive at it from its two sides. Interferometric
+    cameras measure both. They have no noise, unless the network has `field_cameras` for it.
     """
 
     needs_overlaps: ClassVar[bool] = True
@@ -67,4 +69,5 @@ class Overlap(GradientRule):
     def gradient(
         self, display: Display, weights: Float[Array, " *weight"], evidence: Evidence
     ) -> Float[Array, " *weight"]:
-        return display.gradient(weights, evidence.overlaps[display.name])
+        exact = display.gradient(weights, evidence.overlaps[display.name])
+        return exact + evidence.overlap_noise.get(display.name, 0.0)

@@ -1,13 +1,18 @@
 """Builds the cameras on their arms, and the detectors that end a train."""
 
-from math import inf, pi
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf, pi, prod
 
 from counterlight.bench.glow import Fluorescence
 from counterlight.cameras import sees_probe
+from counterlight.designs.modulators import Watched
 from counterlight.designs.place import Place
 from counterlight.devices.camera import Sensor
 from counterlight.devices.detectors import BalancedDetectors, Camera, Detector, PowerDetectors
+from counterlight.devices.field_cameras import FieldCamera, FieldCameras
 from counterlight.media.amplifier import PLANCK_TIMES_C
+from counterlight.optics.arrays import is_traced
 from counterlight.optics.assemblies import relay
 from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.stops import RectangularStop
@@ -50,6 +55,23 @@ def detectors_in_place(part: kinds.Detectors, place: Place) -> Detector:
     if isinstance(part, kinds.HomodyneFibres):
         return BalancedDetectors(*shared, part.reference, **options)
     return PowerDetectors(*shared, **options)
+
+
+def field_cameras_for(
+    part: kinds.Detectors, place: Place, watched: Mapping[str, Watched]
+) -> dict[str, FieldCameras]:
+    """A pair for each modulator, with the sensor of the train's detectors, if that has any noise."""
+    if not (part.shot_noise or part.bits or is_traced(part.read_noise) or part.read_noise):
+        return {}
+
+    def pair(name: str, seen: Watched) -> FieldCameras:
+        shared = seen.pixels, prod(seen.pixels.shape), *_sensing(part, place), part.reference
+        pump = FieldCamera(f"{name}_entrance", *shared, seen.modes)
+        return FieldCameras(
+            pump, replace(pump, name=name, sees_probe=True), seen.owners, seen.slope
+        )
+
+    return {name: pair(name, seen) for name, seen in watched.items()}
 
 
 def fluorescence_at(part: kinds.Camera, place: Place) -> Fluorescence | None:

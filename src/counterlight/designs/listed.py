@@ -11,14 +11,20 @@ from counterlight.bench.matrix_steps import CorrectWeights, LockReferences, Mete
 from counterlight.bench.network import Laser, Network, Probe, Window
 from counterlight.bench.rules import GradientRule, OuterProduct, Overlap
 from counterlight.cameras import cameras, neuron_axes
-from counterlight.designs.detectors import camera_in_place, detectors_in_place, fluorescence_at
+from counterlight.designs.detectors import (
+    camera_in_place,
+    detectors_in_place,
+    field_cameras_for,
+    fluorescence_at,
+)
 from counterlight.designs.elements import opening_of, passive_element
 from counterlight.designs.media import amplifier_in_place, cell_in_place
-from counterlight.designs.modulators import modulator_in_place
+from counterlight.designs.modulators import Watched, modulator_in_place
 from counterlight.designs.place import Place, Size, square
 from counterlight.designs.sources import probe_in_place, source_in_place
 from counterlight.devices.detectors import Detector
 from counterlight.devices.displays import Display
+from counterlight.devices.field_cameras import FieldCameras
 from counterlight.devices.matrix_display import MatrixDisplay
 from counterlight.lab.placement import Placement
 from counterlight.optics.element import Element
@@ -52,6 +58,8 @@ class Builder:
         self._elements: list[Element] = []
         self._displays: list[Display] = []
         self._detectors: dict[str, Detector] = {}
+        self._watched: dict[str, Watched] = {}
+        self._field_cameras: dict[str, FieldCameras] = {}
         self._glows: dict[str, Fluorescence] = {}
         self._views: dict[str, Window] = {}
         probe = settings.probe
@@ -85,6 +93,7 @@ class Builder:
             settings.sampling.tolerance,
             settings.sampling.precision,
             _UNGUIDED if unguided else 0,
+            self._field_cameras,
         )
 
     def _add(self, part: Part, place: Place) -> Element:
@@ -97,7 +106,8 @@ class Builder:
                 grid = self._source.grid
                 self._lights(name, (grid.y.width, grid.x.width), isinstance(part, devices.Input))
             case devices.Trained():
-                element, display, size, self.placements[name] = modulator_in_place(part, place)
+                built = modulator_in_place(part, place)
+                element, display, size, self.placements[name], self._watched[name] = built
                 self._displays.append(display)
                 # Behind a matrix's gratings, all their orders still overlap, too finely to draw.
                 self._lights(name, size, not isinstance(display, MatrixDisplay))
@@ -119,6 +129,7 @@ class Builder:
             case devices.Detectors():
                 found, element = detectors_in_place(part, place), Plane(name=name)
                 self._detectors[found.name] = found
+                self._field_cameras = field_cameras_for(part, place, self._watched)
                 self._lights(name, square(max(found.grid.y.width, found.grid.x.width)), True)
             case devices.ProbeMirrors():
                 first: Any = Train(self._elements)[self._displays[0].name]

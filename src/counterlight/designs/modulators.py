@@ -24,8 +24,18 @@ from counterlight.optics.train import Plane, Train
 from counterlight.settings.kinds import devices as kinds
 from counterlight.settings.masks import tiling
 from counterlight.settings.model import GUARD_PERIODS
+from counterlight.settings.train_rules import has_matrix_layers
 
 _MOST_PANEL_PIXELS = 4096
+
+
+class Watched(NamedTuple):
+    """A modulator as its field cameras see it. `FieldCameras` describes the last three."""
+
+    pixels: Grid
+    owners: np.ndarray
+    slope: float
+    modes: int = 1
 
 
 class Built(NamedTuple):
@@ -35,6 +45,7 @@ class Built(NamedTuple):
     display: Display
     size: Size
     placement: Callable[[], Placement]
+    watched: Watched
 
 
 def modulator_in_place(part: kinds.Trained, place: Place) -> Built:
@@ -80,7 +91,16 @@ def _matrix(part: kinds.GratingModulator, place: Place) -> Built:
         np.zeros(shape),
         flicker=part.flicker,
     )
-    return Built(Train([*face.errors, slm]), display, size, placement)
+    blocks = Grid(
+        *(Axis(b.count, b.spacing * pitch, fill=b.length / b.spacing) for b in (rows, columns))
+    )
+    owners = np.argsort(display.on_panel(_indices(shape)), axis=None).reshape(shape)
+    optics = (
+        Train([*face.errors, slm])
+        if has_matrix_layers(place.settings)
+        else _mounted(face.errors, slm)
+    )
+    return Built(optics, display, size, placement, Watched(blocks, owners, 1.0))
 
 
 def _phases(part: kinds.PhaseModulator, place: Place) -> Built:
@@ -95,7 +115,8 @@ def _phases(part: kinds.PhaseModulator, place: Place) -> Built:
     blank = np.zeros((part.pixels, part.pixels))
     mask = PixelModulator(blank, own, own, pitch, face.panel, name=place.name, **face.maps)
     display = PhaseDisplay(place.name, _square_axes(part.pixels), blocks, flicker=part.flicker)
-    return Built(_mounted(face.errors, mask), display, size, placement)
+    watched = Watched(Grid.square(part.pixels, part.pitch, 1.0), _indices(display.shape), np.pi)
+    return Built(_mounted(face.errors, mask), display, size, placement, watched)
 
 
 def _amplitudes(part: kinds.AmplitudeModulator, place: Place) -> Built:
@@ -104,7 +125,8 @@ def _amplitudes(part: kinds.AmplitudeModulator, place: Place) -> Built:
     leakage = 0.0 if part.contrast is None else part.contrast**-0.5
     display = AmplitudeDisplay(place.name, _square_axes(part.pixels), part.grey_levels, leakage)
     size, placement = _size(grid), partial(Placement.of, place.name, part, grid.shape, part.pitch)
-    return Built(_mounted([*place.plates(size)], mask), display, size, placement)
+    watched = Watched(grid, _indices(display.shape), 0.5)
+    return Built(_mounted([*place.plates(size)], mask), display, size, placement, watched)
 
 
 def _filter(part: kinds.ConvolutionFilter, place: Place) -> Built:
@@ -157,7 +179,10 @@ def _multiplexed(
     if face.maps or not is_perfect(place.nominal):
         blank, blocks = np.zeros(pixels.shape), (Blocks(rows, 1, 1, 0), Blocks(columns, 1, 1, 0))
         shown = PixelModulator(blank, *blocks, pitch, face.panel, name=place.name, **face.maps)
-    return Built(_mounted(face.errors, shown), display, size, placement)
+    _, row, _, column = np.unravel_index(places, mask.values.shape)
+    owners, gratings = row * mask.grid.x.size + column, round(1 / display.scale)
+    watched = Watched(mask.grid, owners, display.scale, gratings)
+    return Built(_mounted(face.errors, shown), display, size, placement, watched)
 
 
 def _mounted(errors: list[Element], mask: Element) -> Train:

@@ -17,6 +17,19 @@ class Sensor(eqx.Module):
     full_well: Scalar | None = None
     bits: int | None = eqx.field(static=True, default=None)
 
+    @property
+    def step(self) -> Scalar:
+        """The electrons in one step of the converter. It is zero if there is none."""
+        return (
+            0.0
+            if self.bits is None or self.full_well is None
+            else self.full_well / (2**self.bits - 1)
+        )
+
+    def variance(self, electrons: Float[Array, "..."]) -> Float[Array, "..."]:
+        """Of a reading, in electrons², with the converter's rounding taken as noise."""
+        return self.shot_noise * electrons + self.read_noise**2 + self.step**2 / 12
+
     def read(
         self, electrons: Float[Array, "..."], normal: Float[Array, "..."]
     ) -> Float[Array, "..."]:
@@ -26,4 +39,4 @@ class Sensor(eqx.Module):
         reading = xp.clip(electrons + spread * normal, 0, self.full_well)
         if self.bits is None or self.full_well is None:
             return reading
-        return quantise(reading, self.full_well / (2**self.bits - 1))
+        return quantise(reading, self.step)

@@ -51,10 +51,10 @@ def phasor(
     return sum(frames) / (4 * reference * areas.sum(axis=-1))
 
 
-class Detector(eqx.Module):
-    """Reads the first `count` pixels of `grid`, row by row. Each is one bin.
+class Bins(eqx.Module):
+    """A sensor that watches the first `count` pixels of `grid`, row by row. Each is one bin.
 
-    It ends the arm of the `BeamSplitter` called `name`, or else the train itself.
+    If it is `on_arm`, it ends a branch at the plane called `name`. Otherwise it ends the train.
 
     Attributes:
         sensor: Turns electrons into readings.
@@ -85,10 +85,6 @@ class Detector(eqx.Module):
     def electrons_per_watt(self) -> Scalar:
         return self.exposure * self.responsivity
 
-    def noise_shape(self, frames: int) -> tuple[int, ...]:
-        """Of the standard normal numbers that one exposure needs."""
-        return frames, self.count
-
     def binned(self, values: Shaped[Array, "... y x"]) -> Shaped[Array, "... bin point"]:
         """Gather each bin's points, in the order of the neurons."""
         (rows, columns), batch = self.grid.shape, values.shape[:-2]
@@ -105,6 +101,14 @@ class Detector(eqx.Module):
         bins = namespace(bins).pad(bins, ((0, 0), (0, rows * columns - self.count), (0, 0)))
         split = bins.reshape(len(bins), rows, columns, shape[-2] // rows, -1)
         return split.swapaxes(2, 3).reshape(len(bins), *shape[-2:])
+
+
+class Detector(Bins):
+    """Reads one number from each bin. An arm is that of the `BeamSplitter` called `name`."""
+
+    def noise_shape(self, frames: int) -> tuple[int, ...]:
+        """Of the standard normal numbers that one exposure needs."""
+        return frames, self.count
 
     def rescaled(self, factor: Scalar) -> Self:
         """As it was calibrated, now that the laser's amplitude is `factor` times what it was."""

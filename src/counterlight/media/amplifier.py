@@ -12,7 +12,14 @@ import numpy as np
 from counterlight.media.cell import SlicedCell
 from counterlight.media.lines import Homogeneous, Line
 from counterlight.media.slices import Slices
-from counterlight.optics.arrays import Scalar, Values, namespace, squared_modulus
+from counterlight.optics.arrays import (
+    Scalar,
+    Values,
+    is_silent,
+    namespace,
+    seeded_normal,
+    squared_modulus,
+)
 from counterlight.optics.element import Crossing, Element, Reach, Sampling, Slab
 from counterlight.optics.grid import Direction
 from counterlight.optics.paraxial import FreeSpace
@@ -124,13 +131,11 @@ class _Emitting(Crossing):
 
     def _emitted(self, values: Values, state: Any, reverse: bool) -> Values:
         """Add every slice's emission, as amplified by the slices after it, at the last face."""
-        if namespace(self.seed) is np and not self.seed:
+        if is_silent(self.seed):
             return values
         gain = jnp.exp(-self.slices.depth * self.slices.count)
         if state is not None:
             gain = self.slices.upright(squared_modulus(state.transmission).prod(axis=0))
-        bits = jax.lax.bitcast_convert_type(jnp.asarray(self.seed, np.float32), np.uint32)
-        key = jax.random.fold_in(jax.random.key(bits), reverse)
-        normal = jax.random.normal(key, (2, *values.shape), np.float32)
-        size = jnp.sqrt(self.irradiance * jnp.maximum(gain - 1, 0) / 2) * (self.seed != 0)
+        normal = seeded_normal(self.seed, (2, *values.shape), reverse)
+        size = jnp.sqrt(self.irradiance * jnp.maximum(gain - 1, 0) / 2)
         return values + jax.lax.stop_gradient(size) * (normal[0] + 1j * normal[1])

@@ -66,6 +66,18 @@ def is_traced(*trees: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))
 
 
+def is_silent(seed: Scalar) -> bool:
+    """Whether a seed is known to be zero, so that its noise need not be worked out."""
+    return namespace(seed) is np and not seed
+
+
+def seeded_normal(seed: Scalar, shape: tuple[int, ...], stream: int = 0) -> Values:
+    """Standard normal numbers that the real number `seed` fixes. They are all zero if it is."""
+    bits = jax.lax.bitcast_convert_type(jnp.asarray(seed, np.float32), np.uint32)
+    key = jax.random.fold_in(jax.random.key(bits), stream)
+    return jax.random.normal(key, shape, np.float32) * (seed != 0)
+
+
 def known_values(tree: Tree) -> Tree:
     """With each JAX leaf as NumPy, if its value is known, as it is under `grad` but not `jit`."""
 

@@ -84,7 +84,7 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
 
     Args:
         emitting: Whether an amplifier adds noise, which a longer exposure lowers.
-        balanced: Whether any reference is read by a balanced pair, which cancels its strength.
+        balanced: Whether references are read in pairs or steps, which cancels their strength.
     """
     if isinstance(own, schema.Cell):
         sliced, heated = own.model == "sliced", own.temperature is not None
@@ -108,9 +108,6 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
         yield ("efficiency", "full_well"), noisy, fix
         yield ("exposure",), noisy or emitting, fix
         yield ("reference",), noisy or not balanced, fix
-    if isinstance(own, devices.Detectors):
-        fix = "these detectors read power, with no reference. Use the kind homodyne_fibres"
-        yield ("reference",), isinstance(own, devices.HomodyneFibres), fix
     if isinstance(own, schema.Dmd | devices.Stripes):
         fix = f"flat mirrors are as bright at any angle, so set {name}.tilt"
         yield ("incidence",), own.tilt > 0, fix

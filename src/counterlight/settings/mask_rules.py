@@ -19,8 +19,7 @@ _MODELLED = (
 
 def is_modelled(kind: str, key: str) -> bool:
     """Whether a mask network of this kind has the part that a setting describes."""
-    lacking = "cell.fluorescence", *(["camera.reference"] if kind == "diffractive" else [])
-    return key not in lacking and key.startswith((*_MODELLED, f"{kind}."))
+    return key != "cell.fluorescence" and key.startswith((*_MODELLED, f"{kind}."))
 
 
 def mask_rules(settings: Settings) -> Iterator[Rule]:

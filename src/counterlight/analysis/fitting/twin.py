@@ -78,8 +78,7 @@ def _unrounded(bench: Bench) -> Bench:
     def smooth(sensor: Any) -> Any:
         if sensor.bits is None:
             return sensor
-        step = sensor.full_well / (2**sensor.bits - 1)
-        return replace(sensor, bits=None, read_noise=(sensor.read_noise**2 + step**2 / 12) ** 0.5)
+        return replace(sensor, bits=None, read_noise=sensor.variance(0.0) ** 0.5)
 
     detectors = tuple(replace(each, sensor=smooth(each.sensor)) for each in bench.detectors)
     return cast(replace(bench, detectors=detectors), bench.dtype)

@@ -13,10 +13,7 @@ from counterlight.settings.model import Settings
 from counterlight.studies.request import PAPER_PROBE, POWER
 
 _ERRORS = {"noise_error": "Noise", "saturation_error": "Saturation", "total_error": "Both"}
-_NO_CAMERAS = (
-    "This network has no matrix layers, so MVM-2b's SNR is left out. Its gradients are overlaps "
-    "that are read without a camera's noise, so a faint probe finds no noise floor."
-)
+_NO_CAMERAS = "This network has no matrix layers, so MVM-2b's SNR is left out."
 
 
 def report(groups: Groups, settings: Settings, limit: float) -> Report:
