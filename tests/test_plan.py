@@ -229,3 +229,19 @@ assert not {name for name, value in before.items() if jax.config.values[name] !=
 assert not jax.live_arrays()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_bound_modulator_goes_through_its_own_modes_and_gives_the_same_light():
+    rng, pixels = np.random.default_rng(3), cl.Grid.square(12, 100e-6, fill=1.0)
+    mask = cl.MultiplexedMask(np.exp(6j * rng.random((1, 12, 1, 12))), pixels)
+    train = cl.Train(
+        [cl.FreeSpace(0.1), mask, cl.FreeSpace(0.1), cl.Iris(1.5e-3), cl.FreeSpace(0.02)]
+    )
+    plan = cl.Plan(train, pixels, 780e-9, output=cl.Grid.square(96, 18e-6, fill=1.0))
+    field = cl.Field(rng.random((12, 12)), pixels, 780e-9)
+    bound, leaving = plan.bind(train, complex), plan.forward(train, field)
+    assert bound.links[0].steps[0].rows.shape[2] <= 48 < plan.describe()[1]["y"]
+    assert error(bound.forward(field.values).leaving, leaving.values) < 1e-5
+    assert (
+        error(bound.backward(leaving.values).leaving, plan.backward(train, leaving).values) < 1e-5
+    )

@@ -1,6 +1,7 @@
 """Builds a drawn train from the package's elements, and judges its answer."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import equinox as eqx
@@ -118,7 +119,12 @@ def answer(case, told):
     options = {"output": grid_of(case.output), "tolerance": case.tolerance}
     plan = cl.Plan(train, field.grid, case.wavelength, field=field if told else None, **options)
     leaving = plan.forward(train, field)
-    return leaving.values, leaving.power / field.power, lambda: plan.error(train, field)
+    values = [leaving.values]
+    # A bound train multiplies more out. It does not check media, and needs a plan of its own.
+    if not any("depth" in element for element in flattened(case.elements)):
+        with suppress(cl.SamplingError):
+            values.append(plan.bind(train, complex).forward(field.values).leaving)
+    return values, leaving.power / field.power, lambda: plan.error(train, field)
 
 
 def following(message, case, told):
@@ -129,7 +135,7 @@ def following(message, case, told):
         return replace(case, output=tuple(line._replace(fill=1.0) for line in case.output)), told
     if looser := re.search(r"Loosen the tolerance to ([\d.e-]*\d)", message):
         return replace(case, tolerance=float(looser[1])), told
-    if "smaller stop" in message:
+    if "smaller stop" in message or re.match("Between ZernikePlate.*a stop", message):
         stopped = [each for element in case.elements for each in _behind_a_stop(element)]
         return replace(case, elements=stopped), told
     if "Put a gap between" in message:
@@ -176,7 +182,8 @@ def judge(seed):
     verdict.gain = float((gain - 1) * bool(passive and summed) / case.tolerance)
 
     def against(reference):
-        error = np.linalg.norm(values - reference[0]) / (np.linalg.norm(reference[0]) or 1)
+        error = max(np.linalg.norm(each - reference[0]) for each in values)
+        error /= np.linalg.norm(reference[0]) or 1
         error, uncertainty = (float(each / case.tolerance) for each in (error, reference[1]))
         return replace(verdict, error=error, uncertainty=uncertainty)
 

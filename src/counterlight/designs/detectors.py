@@ -60,7 +60,7 @@ def detectors_in_place(part: kinds.Detectors, place: Place) -> Detector:
 def field_cameras_for(
     part: kinds.Detectors, place: Place, watched: Mapping[str, Watched]
 ) -> dict[str, FieldCameras]:
-    """A pair for each modulator, with the sensor of the train's detectors, if that has any noise."""
+    """A pair for each modulator, with the sensor of the train's detectors, if that is noisy."""
     if not (part.shot_noise or part.bits or is_traced(part.read_noise) or part.read_noise):
         return {}
 

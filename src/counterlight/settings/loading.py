@@ -206,7 +206,7 @@ def _from_contents(contents: Mapping[str, Any], source: str, folder: Path) -> _S
     if (version := chosen.pop("format", FORMAT_VERSION)) not in (1, FORMAT_VERSION):
         raise SettingsError(
             f"{source} has format = {version!r}, and this release reads formats 1 and "
-            f"{FORMAT_VERSION}. Upgrade counterlight."
+            f"{FORMAT_VERSION}. Write one of those, with no quotes, or upgrade counterlight."
         )
     if outline and "preset" in chosen:
         raise SettingsError(

@@ -13,7 +13,7 @@ MAX_TABLES = 500
 Outline = tuple[tuple[str, type[Part]], ...]
 """Each table's name and kind, in order."""
 
-_NAME = re.compile(r"[a-z][a-z0-9_ -]{0,39}")
+_NAME = re.compile(r"[^\W\d_][\w -]{0,39}")
 _RESERVED = *SHARED, "train", "format", "preset"
 _SUFFIXES = "_entrance", "_centre"
 
