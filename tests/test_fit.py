@@ -13,7 +13,7 @@ from counterlight.analysis import measurements
 from counterlight.analysis.fitting.batches import batched, folds_of, matrices_of
 from counterlight.analysis.fitting.covering import corners
 from counterlight.analysis.fitting.linear import Linearised
-from counterlight.analysis.fitting.twin import Showing
+from counterlight.analysis.fitting.twin import Replay
 from counterlight.analysis.fitting.weighting import Weighting
 from counterlight.analysis.measurements import Columns, load_measurements
 from counterlight.bench.frames import Frames
@@ -228,13 +228,13 @@ def test_noiseless_data_give_back_the_hidden_values(fitter, hidden, save):
 
 def test_the_slopes_include_the_benchs_own_recalibration(fitter, hidden, save):
     table = save(hidden)
-    showing, freedoms = Showing(load_measurements(table, COLUMNS), COLUMNS), fitter.freedoms
+    replay, freedoms = Replay(load_measurements(table, COLUMNS), COLUMNS), fitter.freedoms
     point, step = np.array([0.3, 0.2]), np.array([0.0, 0.02])
-    slopes = fitter.sketches[0].slopes(point, showing) @ step
+    slopes = fitter.coarse_models[0].slopes(point, replay) @ step
     ahead, behind = (cl.Setup(freedoms.at(point + side * step)) for side in (0.5, -0.5))
     held = cl.Setup(ahead.settings, calibration=behind.calibration)
-    assert error(slopes, showing.readings(ahead) - showing.readings(behind)) < 0.1
-    assert error(showing.readings(held) - showing.readings(behind), slopes) > 1
+    assert error(slopes, replay.readings(ahead) - replay.readings(behind)) < 0.1
+    assert error(replay.readings(held) - replay.readings(behind), slopes) > 1
 
 
 def test_a_misfit_and_a_stray_row_are_reported(fitter, hidden, save):

@@ -11,11 +11,11 @@ import numpy as np
 
 from counterlight.analysis.fitting import verdicts
 from counterlight.analysis.fitting.batches import folds_of, matrices_of
+from counterlight.analysis.fitting.coarse_model import CoarseModel
 from counterlight.analysis.fitting.freedoms import Freedoms
 from counterlight.analysis.fitting.jumps import calibration_jumps
 from counterlight.analysis.fitting.misfit import noise_ratio, pattern
 from counterlight.analysis.fitting.search import Search
-from counterlight.analysis.fitting.twin import Sketch
 from counterlight.analysis.measurements import Columns, Measurements, load_measurements
 from counterlight.designs.setup import Setup, network_of
 from counterlight.errors import SettingsError
@@ -72,9 +72,9 @@ class Fitter:
         self.freedoms = Freedoms(settings, free)
 
     @cached_property
-    def sketches(self) -> list[Sketch]:
-        """The first lies round the start, and a search adds any others that it needs."""
-        return [Sketch(self.freedoms, self.freedoms.first_point())]
+    def coarse_models(self) -> list[CoarseModel]:
+        """The first is planned round the starting values. A search adds others as needed."""
+        return [CoarseModel(self.freedoms, self.freedoms.first_point())]
 
     def fit(self, data: str | Path, progress: Callable[[int], None] | None = None) -> "xr.Dataset":
         """Fit one table of measurements. `fit` describes the arguments and the result."""
@@ -88,7 +88,11 @@ class Fitter:
                 f"least {fewest}, to hold some out and to judge the noise. Measure about 50."
             )
         search = Search(
-            freedoms, self.sketches, table, folds > 0, lambda: progress and progress(next(steps))
+            freedoms,
+            self.coarse_models,
+            table,
+            folds > 0,
+            lambda: progress and progress(next(steps)),
         )
         result = _result(search, table, matrices, folds)
         source = str(Path(data).resolve())
@@ -99,7 +103,7 @@ class Fitter:
 def _result(
     search: Search, table: Measurements, matrices: np.ndarray, folds: np.ndarray
 ) -> "xr.Dataset":
-    freedoms, showing = search.freedoms, search.showing
+    freedoms, replay = search.freedoms, search.replay
     found, either = search.run()
     linear, point = found.linear, found.linear.point
     scatter = linear.covariance(matrices)
@@ -113,14 +117,14 @@ def _result(
     values = freedoms.values(np.where(np.array(status) == verdicts.UNSEEN, 0.0, point))
 
     twin = table.readings - linear.residuals
-    noise = showing.readings(search.setup(point), stream(freedoms.settings, "products")) - twin
+    noise = replay.readings(search.setup(point), stream(freedoms.settings, "products")) - twin
     ratio = noise_ratio(table, linear.residuals, noise, jumps)
     own, *expected = (
         pattern(table, twin, each, linear.weighting, matrices, folds)
         for each in (linear.residuals, *jumps)
     )
     share = max(own - max(expected), 0.0)
-    fitted, settled = len(np.unique(matrices[folds > 0])), found.promise < len(point)
+    fitted, settled = len(np.unique(matrices[folds > 0])), found.predicted_fall < len(point)
     notes = [
         *verdicts.about_residuals(ratio, share),
         *([] if settled else [verdicts.UNSETTLED]),
@@ -137,7 +141,7 @@ def _result(
         "interval_factor": verdicts.interval_factor(fitted),
         "measured": (readings, table.readings),
         "twin": (readings, twin),
-        "before": (readings, showing.readings(Setup(freedoms.settings))),
+        "before": (readings, replay.readings(Setup(freedoms.settings))),
         "noise": (readings, noise),
         "cell_in": ("frame", table.cell_in),
         "matrix": ("frame", matrices),

@@ -42,7 +42,7 @@ class Linearised:
         return float(((self._factor @ step) ** 2).sum())
 
     def step(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, float]:
-        """The best step that ends between two points, and the fall in χ² that it promises."""
+        """The best step that ends between two points, and the fall in χ² that it predicts."""
         pull = np.eye(len(self.point)) / _WANDER
         design = np.concatenate([self._factor, pull])
         target = np.concatenate([self._projected(self.residuals), -pull @ self.point])

@@ -55,14 +55,14 @@ def alike(covariance: np.ndarray) -> list[list[int]]:
 
 
 def confounded(covariance: np.ndarray) -> list[list[int]]:
-    """The groups that are so alike that the data leave a member loose."""
+    """Those groups of `alike` in which the data hardly constrain one of the settings."""
     return [group for group in alike(covariance) if covariance.diagonal()[group].max() > _LOOSE**2]
 
 
 def statuses(
     freedoms: Freedoms, found: Minimum, covariance: np.ndarray, either: Sequence[int]
 ) -> list[str]:
-    """One word or two for each free setting, the gravest that applies."""
+    """The status of each free setting: the most serious one that applies."""
     point, places = found.linear.point, np.arange(len(freedoms.keys))
     tests = {
         # One that has moved was seen on its way, and is flat only where it ended.
