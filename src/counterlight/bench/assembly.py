@@ -22,6 +22,9 @@ from counterlight.optics.arrays import cast, is_traced
 MAX_CELL_POINTS = 2_000_000
 """The most samples of one frame, over every slice of every medium."""
 
+MAX_ROW_CELL_POINTS = 11_000_000
+"""The same for matrix layers, whose calibration sends 24 frames at once."""
+
 _MOST_EFFORT, _CLEARLY = 7, 0.4
 _MATRICES, _FRAMES = 6, 4
 _LARGE = 250_000
@@ -183,7 +186,7 @@ class Assembly:
         self._forget()
         self.effort, self.refinement = effort, refinement
         self.plan = BenchPlan(network, covering, refinement, effort)
-        if refinement == 1 and network.probe.source is None:
+        if refinement == 1:
             _refuse_large_cells(network, self.plan)
 
         @cache
@@ -231,11 +234,12 @@ class Assembly:
 
 
 def _refuse_large_cells(network: Network, plan: BenchPlan) -> None:
-    """A two-dimensional beam's cells grow quickly with its brightness and its detail."""
-    if (points := plan.cell_points) > MAX_CELL_POINTS:
+    """A cell's grid grows quickly with the beam's brightness and its detail."""
+    most = MAX_ROW_CELL_POINTS if network.probe.source else MAX_CELL_POINTS
+    if (points := plan.cell_points) > most:
         raise SettingsError(
             f"The cells need {points:,} points over all their slices, past the limit of "
-            f"{MAX_CELL_POINTS:,}. Lower the laser's power (laser.drive, or the source's power), "
+            f"{most:,}. Lower the laser's power (laser.drive, or the source's power), "
             "raise the pitches or sampling.tolerance, or put a stop before "
             f"{' and '.join(medium.name for medium in network.media)}."
         )

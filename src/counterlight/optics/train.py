@@ -57,7 +57,7 @@ class Train(Element):
     def __getitem__(self, name: str) -> Element:
         """The element called `name`, at any depth."""
         self.require(name)
-        holder = next(e for e in self.elements if name in Train([e]).planes)
+        holder = next(e for e in self.elements if any(part.name == name for part in e.parts()))
         return holder[name] if isinstance(holder, Train) and holder.name != name else holder
 
     def replace(self, name: str, *elements: Element) -> "Train":
