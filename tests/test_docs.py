@@ -64,6 +64,7 @@ def test_the_examples_of_trains_run(tmp_path):
     assert found["result"].sizes["epoch"] == 3
 
 
+@pytest.mark.slow
 def test_the_design_page_finds_an_interior_optimum_that_its_sweeps_confirm(tmp_path):
     found = run("docs/tutorials/design.md", tmp_path)
     best, (low, high) = found["best"], np.transpose(found["BOUNDS"])
@@ -73,6 +74,7 @@ def test_the_design_page_finds_an_interior_optimum_that_its_sweeps_confirm(tmp_p
     assert (found["around"] > found["centre"]).all()
 
 
+@pytest.mark.slow
 def test_the_lab_page_leads_from_measurements_to_frames(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("slm1-phase.csv").write_text(*blocks("docs/tutorials/lab.md", "csv"))

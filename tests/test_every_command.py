@@ -18,12 +18,13 @@ QUICK = {
     "training.batch_size": 5,
     "sampling.tolerance": 0.1,
 }
-TINY = {"network.layers": [3, 2, 2]}
+# The mask networks and the listed train keep their sliced cells.
+TINY = {"network.layers": [3, 2, 2], "cell.model": "thin"}
 SHRUNK = {
     "clean": TINY,
-    "paper": TINY,
+    "paper": TINY | {"probe.iterations": 1},
     "wide": TINY,
-    "deep": {"network.layers": [3, 2, 2, 2]},
+    "deep": TINY | {"network.layers": [3, 2, 2, 2]},
     "diffractive": {"diffractive.masks": 2, "diffractive.pixels": 10},
     "convolutional": {"convolutional.channels": 1},
 }

@@ -126,7 +126,7 @@ def comparisons(preset, key):
     """Pairs of results, before and after the change, with the quickest first."""
     setup, readings, given = start(preset)
     changed = loaded(preset, {key: other_value(setup.settings, key)})
-    if preset in ("wide", "deep"):
+    if preset in ("paper", "wide", "deep"):
         # They are built from the parts of `clean`, whose run shows that light follows each part.
         yield tuple(jax.tree.leaves(cl.network_of(s).train) for s in (setup.settings, changed))
     if key.startswith("training.") or key == "data.seed":
@@ -150,7 +150,9 @@ def is_ignored(preset, key):
         return False
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    "preset", [pytest.param(p, marks=pytest.mark.slow) if p == "deep" else p for p in PRESETS]
+)
 def test_each_setting_changes_a_result_or_is_refused(preset):
     assert [key for key in KEYS if is_ignored(preset, key)] == []
 

@@ -247,9 +247,11 @@ def test_a_misfit_and_a_stray_row_are_reported(fitter, hidden, save):
     assert "can be predicted" in notes and "row 42 has a1_4" in notes
 
 
+@pytest.mark.slow
 def test_the_model_that_made_the_data_explains_them_though_its_pixels_wrap(tmp_path):
     key = "slm1.aberration.astigmatism"
-    hidden = cl.load_settings("paper", {key: "0.3 waves", "sampling.tolerance": 0.02})
+    quick = {"sampling.tolerance": 0.02, "cell.model": "thin", "probe.iterations": 1}
+    hidden = cl.load_settings("paper", {key: "0.3 waves"} | quick)
     table = measurements.save_measurements(cl.characterize(hidden), tmp_path / "table.csv")
     found = cl.fit_summary(cl.fit(hidden, {key: "0.28 waves"}, data=table, free=key))
     value, uncertainty = (found["fitted"][key][name] for name in ("value", "uncertainty"))

@@ -40,8 +40,10 @@ def test_a_schedule_gives_each_steps_rate():
 
 
 def test_a_line_search_learns_from_the_probe_alone():
+    # Noisy field cameras would read a gradient of pure noise from a blocked probe.
+    quiet = NOISY | {"train": [*NOISY["train"][:-1], OUTPUT | {"kind": "fibres"}]}
     lit, blocked = (
-        cl.train(NOISY, {"probe.blocked": each}, optimiser=optax.lbfgs()) for each in (False, True)
+        cl.train(quiet, {"probe.blocked": each}, optimiser=optax.lbfgs()) for each in (False, True)
     )
     assert lit.loss[-1] < 0.9 * lit.loss[0]
     assert np.array_equal(blocked.w1, blocked.step_w1[0])

@@ -19,7 +19,7 @@ def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds()
     settings = cl.load_settings("clean", HARDER)
     first, settled = cl.Setup(settings, effort=0), cl.Setup(settings)
     assert first.sampling_error > 5e-3 >= settled.sampling_error and settled.effort > 0
-    tight = settings.with_values({"sampling.tolerance": 3e-4})
+    tight = settings.with_values({"sampling.tolerance": 1e-3})
     (trial,) = settled.trials()
     found, exact = (
         setup.bench().quiet_readings(*trial)
@@ -27,6 +27,11 @@ def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds()
     )
     true = max(np.linalg.norm(found[n] - exact[n]) / np.linalg.norm(exact[n]) for n in exact)
     assert true / 2 < settled.sampling_error < 2 * true
+
+
+def test_a_tolerance_that_needs_too_large_a_cell_is_refused_before_calibration():
+    with pytest.raises(cl.SettingsError, match=r"points over all .* sampling\.tolerance"):
+        cl.Setup(cl.load_settings("clean", HARDER | {"sampling.tolerance": 3e-4}))
 
 
 def test_atoms_that_wander_far_need_no_finer_slices():
@@ -67,7 +72,8 @@ def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):
     ids=lambda command: command[0],
 )
 def test_each_command_reports_it(command, tmp_path, capsys):
-    main([*command, "--set=training.epochs=1", f"--out={tmp_path}", "--json"])
+    quick = "training.epochs=1", "network.layers=[3,2,2]", "cell.model=thin"
+    main([*command, *(f"--set={each}" for each in quick), f"--out={tmp_path}", "--json"])
     found = json.loads(capsys.readouterr().out)
     assert 1e-4 < found["sampling_error"] <= 5e-3
     assert cl.load_result(found["result"])["sampling_error"].max() == found["sampling_error"]
