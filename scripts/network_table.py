@@ -39,7 +39,7 @@ def gradient_cosines(settings, bench, result):
     batches = result.training_inputs.values[order], result.training_labels.values[order]
     both = both_gradients(bench, weights, *batches, settings.training.logit_gain, rng)
     flat = ([each.reshape(COSINE_STEPS, 1, -1) for each in layers] for layers in both)
-    return [float(np.median(each)) for each in map(cosines, *flat)]
+    return [float(np.median(each)) for each in map(cosines, *flat, strict=True)]
 
 
 def equations(settings, bench):

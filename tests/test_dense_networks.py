@@ -143,7 +143,7 @@ def test_every_layers_gradient_points_along_the_exact_one():
     exact = eqx.filter_jit(Exact().estimate)(*problem, bench.silence(40))[0]
     for name in ("optical", "hybrid"):
         found = METHODS[name].prepare(bench, rng).estimate(*problem, bench.silence(40))[0]
-        assert min(map(cosines, found, exact)) > 0.9, name
+        assert min(map(cosines, found, exact, strict=True)) > 0.9, name
 
 
 def test_a_blocked_probe_brings_no_error_to_any_layer():
@@ -211,7 +211,7 @@ def test_emission_reaches_the_cameras_as_the_root_of_its_factor():
             calibration=setup.calibration,
         ).bench()
         noisy, quiet = (bench.measure(*frames, each) for each in (noise, bench.silence(8)))
-        return np.array(list(map(error, noisy, quiet)))
+        return np.array(list(map(error, noisy, quiet, strict=True)))
 
     weak, strong = heard(1e2), heard(1e4)
     assert weak[0] < 1e-4 < weak[[1, 2, 3]].min()  # a1 is upstream; a2, z3 and δ1 are not.

@@ -145,7 +145,7 @@ def comparisons(preset, key):
 def is_ignored(preset, key):
     try:
         pairs = comparisons(preset, key)
-        return not any(len(a) != len(b) or any(map(differs, a, b)) for a, b in pairs)
+        return not any(len(a) != len(b) or any(map(differs, a, b, strict=True)) for a, b in pairs)
     except cl.CounterlightError:
         return False
 

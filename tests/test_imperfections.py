@@ -216,7 +216,10 @@ def test_flicker_is_a_change_of_stroke():
     flickering = measure({"slm1.flicker": 0.009, "slm2.flicker": 0.004}, noise)
     stretched = measure({"slm1.stroke": 0.991, "slm2.stroke": 1.008})
     assert (
-        max(map(error, flickering, stretched)) < 1e-9 < 1e-3 < error(stretched[0], measure({})[0])
+        max(map(error, flickering, stretched, strict=True))
+        < 1e-9
+        < 1e-3
+        < error(stretched[0], measure({})[0])
     )
 
 

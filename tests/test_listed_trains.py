@@ -54,7 +54,7 @@ def test_the_probe_is_autodiff_through_frozen_media(train):
         return (errors * bench.showing(weights, quiet).forward(inputs, quiet).outputs).sum()
 
     read = list(bench.quiet_readings(weights, inputs, errors).values())[1:]
-    assert max(map(error, read, jax.jit(jax.grad(total))(weights))) < 1e-4
+    assert max(map(error, read, jax.jit(jax.grad(total))(weights), strict=True)) < 1e-4
 
 
 def test_detectors_read_the_power_in_their_openings_and_fibres_only_its_mean_field():
@@ -224,12 +224,12 @@ class TestEditsFindPartsByNameAndKind:
             return train.replace("cell_entrance", extra, train["cell_entrance"])
 
         (usual, _, expected), (bench, _, found) = (self.readings(e, False) for e in (None, second))
-        assert max(map(error, found, expected)) < 1e-6
+        assert max(map(error, found, expected, strict=True)) < 1e-6
         assert bench.pump_amplitude == approx(usual.pump_amplitude, rel=0.01)
 
     def test_the_cell_can_be_taken_out(self):
         found = self.readings(lambda train: train.replace("cell", cl.FreeSpace(10e-3)))[2]
-        assert max(map(error, found, self.readings(None, cell=False)[2])) < 1e-6
+        assert max(map(error, found, self.readings(None, cell=False)[2], strict=True)) < 1e-6
 
 
 def test_a_train_whose_detectors_are_dark_is_refused():

@@ -232,7 +232,7 @@ def test_gradients_do_not_depend_on_how_the_masks_are_contracted(monkeypatch):
     counts = [len(each.bench().optics.train.links[1].steps) for each in (contracted, loose)]
     assert counts[0] < counts[1]
     # Each form drops its own faintest modes.
-    assert max(map(error, measure(loose), measure(contracted))) < 1e-6
+    assert max(map(error, measure(loose), measure(contracted), strict=True)) < 1e-6
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -87,7 +87,7 @@ def test_in_silico_holds_the_transmission_fixed_as_a_probe_does(problem):
 def test_backpropagation_points_along_the_exact_gradient(name, bench, problem, exact):
     method = METHODS[name].prepare(bench, np.random.default_rng(1))
     found, _ = method.estimate(bench, *problem, bench.silence(FRAMES))
-    assert min(map(cosines, found, exact)) > 0.97
+    assert min(map(cosines, found, exact, strict=True)) > 0.97
 
 
 def test_hybrid_measures_the_forward_pass(bench, problem):

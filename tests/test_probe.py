@@ -129,7 +129,14 @@ def test_the_products_tend_to_eq_1_as_the_slit_narrows():
     ideal = hidden, hidden @ WEIGHTS[1].T, ERRORS @ WEIGHTS[1]
     misses = np.array(
         [
-            list(map(error, measure(setup("clean", ("slit.width", width)), cell=False), ideal))
+            list(
+                map(
+                    error,
+                    measure(setup("clean", ("slit.width", width)), cell=False),
+                    ideal,
+                    strict=True,
+                )
+            )
             for width in ("240 um", "120 um", "20 um")
         ]
     )

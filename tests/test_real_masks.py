@@ -100,7 +100,7 @@ def test_multiplexed_gratings_on_a_fine_panel_are_near_the_ideal_ones_and_grey_l
         readings({"slm1.grey_levels": levels, "slm2.grey_levels": levels})
         for levels in ("none", 4096, 3)
     )
-    assert max(map(error, fine, ideal)) < 0.05 < error(coarse[0], ideal[0])
+    assert max(map(error, fine, ideal, strict=True)) < 0.05 < error(coarse[0], ideal[0])
 
 
 def overlap_bench(mask, **sensor):

@@ -30,7 +30,7 @@ def _largest_difference(preset):
         jax.jit(cl.Bench.measure)(*jax.device_put(arguments, jax.devices(d)[0]))
         for d in ("cpu", "gpu")
     )
-    return max(map(difference, gpu, cpu))
+    return max(map(difference, gpu, cpu, strict=True))
 
 
 def run():

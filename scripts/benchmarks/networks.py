@@ -43,7 +43,7 @@ def products_snr(overrides):
     settings = cl.load_settings("wide", overrides)
     frames = Frames.random(np.random.default_rng(0), settings.network.layers, 30, 10)
     readings = quiet_readings(cl.Setup(settings).bench(cell=False), frames)
-    return list(map(signal_to_noise, frames.ideal.values(), readings))
+    return list(map(signal_to_noise, frames.ideal.values(), readings, strict=True))
 
 
 @styled

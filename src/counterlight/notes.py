@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, wraps
-from typing import Any, ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
+from typing import Any
 
 log = logging.getLogger("counterlight")
 
@@ -31,7 +28,9 @@ def collected() -> Iterator[list[str]]:
         _listening.reset(token)
 
 
-def remembered(function: Callable[Arguments, Value], most: int = 16) -> Callable[Arguments, Value]:
+def remembered[**Arguments, Value](
+    function: Callable[Arguments, Value], most: int = 16
+) -> Callable[Arguments, Value]:
     """Cache a function with its notes, which are logged once but collected at every call."""
 
     @lru_cache(maxsize=most)

@@ -171,7 +171,7 @@ def judge(seed):
         try:
             case, told = following(verdict.refusal, case, told)
             values, gain, estimate = answer(case, told)
-        except (cl.SamplingError, TypeError):
+        except cl.SamplingError, TypeError:
             return replace(verdict, fixed=False)
         if (reference := converged(case, case.output, case.tolerance / 5)) is None:
             return None

@@ -215,4 +215,4 @@ def gradient_cosines(bench: Bench, settings: Settings) -> np.ndarray:
     loss = LOSSES[training.loss]
     found = both_gradients(bench, fresh, *stack(batches), training.logit_gain, rng, loss)
     flat = ([each.reshape(len(each), 1, -1) for each in kind] for kind in found)
-    return np.array(list(map(cosines, *flat)))
+    return np.array(list(map(cosines, *flat, strict=True)))

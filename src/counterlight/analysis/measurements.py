@@ -181,7 +181,7 @@ def _places(table: Table, layout: Columns) -> dict[str, int]:
 def _within(table: Table, places: list[int], low: float, high: float, fix: str) -> np.ndarray:
     values = table.numbers(places)
     if len(outside := np.argwhere((values < low - _ROUNDING) | (values > high + _ROUNDING))):
-        row, column = outside[0]
+        row, column = outside[0].tolist()
         raise SettingsError(
             f"{table.where(row, places[column])} holds {values[row, column]:g}. {fix}"
         )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from counterlight.bench.optics import BoundOptics
 from counterlight.devices.detectors import Bins
 from counterlight.engine.plan import Plan
 from counterlight.engine.taps import Tap
-
-Placed = TypeVar("Placed", bound=Bins)
 
 
 class BenchPlan:
@@ -56,7 +53,7 @@ class BenchPlan:
         """The planned branch to each camera, by its name."""
         return {each.name: self._tap(each) for each in network.branches}
 
-    def placed(self, sensor: Placed) -> Placed:
+    def placed[Placed: Bins](self, sensor: Placed) -> Placed:
         """The sensor with the area that each of its points stands for."""
         link = self._tap(sensor).link if sensor.on_arm else self.main.links[-1]
         areas = link.areas if link.areas.ndim else np.full(link.end.shape, link.areas)

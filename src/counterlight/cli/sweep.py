@@ -110,7 +110,7 @@ def _set_aside(folder: Path, result: "xr.Dataset") -> Path | None:
         earlier = load_result(folder / _FILES[0])["fingerprint"].values
         if set(earlier.flat) <= set(result["fingerprint"].values.flat):
             return None
-    except (SettingsError, KeyError):
+    except SettingsError, KeyError:
         if not present:
             return None
     aside = next(path for n in count(1) if not (path := folder / f"earlier-{n}").exists())

@@ -69,7 +69,7 @@ def checked(part: Part) -> Part:
                 f"{origin}: {name}[{place}] is not a finite number. Fill it in, or remove it."
             )
     if labels.dtype.kind == "S":
-        labels = np.char.decode(labels, "utf-8", "replace")
+        labels = np.strings.decode(np.asarray(labels, np.bytes_), "utf-8", "replace")
     return Part(origin, features[:, None] if features.ndim == 1 else features, labels)
 
 

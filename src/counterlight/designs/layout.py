@@ -1,15 +1,11 @@
 """Where everything sits on the dense bench's devices, derived from the network's shape."""
 
-from typing import TypeVar
-
 from counterlight.lab.placement import Area
 from counterlight.optics.grid import Direction
 from counterlight.settings.model import GUARD_PERIODS, Settings
 
-Item = TypeVar("Item")
 
-
-def oriented(layer: int, along: Item, across: Item) -> tuple[Item, Item]:
+def oriented[Item](layer: int, along: Item, across: Item) -> tuple[Item, Item]:
     """(y, x) from what lies along a layer's neurons and across them. The inputs are layer 0."""
     return (along, across) if layer % 2 else (across, along)
 

@@ -162,7 +162,7 @@ class Builder:
         watching, depth = list(cameras(len(names))), len(names)
         inputs = [self._source.name, *watching[: depth - 1]]
         errors = [*watching[depth:], watching[depth - 1]]
-        return dict(zip(names, map(OuterProduct, inputs, errors), strict=True))
+        return dict(zip(names, map(OuterProduct, inputs, errors, strict=True), strict=True))
 
     def _matrix_steps(self) -> tuple[Step, ...]:
         settings = self.settings

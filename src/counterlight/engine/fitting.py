@@ -52,7 +52,7 @@ def sampling_error(
     single = layout.nonlinear and layout.accuracy.tolerance >= _SINGLE_SERVES
     own, finest = (np.complex64, np.complex64) if single else (field.dtype, np.complex128)
     found, reference = both_ways(layout, own), both_ways(other, finest)
-    change = float(max(map(relative_error, found, reference)))
+    change = float(max(map(relative_error, found, reference, strict=True)))
     guessed = layout.nonlinear or layout.accuracy.most_fringes < inf
     return change / _SEEN_IN_MEDIA if guessed else change
 

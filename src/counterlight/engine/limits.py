@@ -56,9 +56,11 @@ class Limits:
             return common(widened(span, length(span) / 4), whole) or whole
 
         axes = self.grid.y, self.grid.x
-        positions = map(wider, self.positions, (axis.edges for axis in axes))
+        positions = map(wider, self.positions, (axis.edges for axis in axes), strict=True)
         return Limits(
-            self.grid, tuple(positions), tuple(map(wider, self.frequencies, map(_band, axes)))
+            self.grid,
+            tuple(positions),
+            tuple(map(wider, self.frequencies, map(_band, axes), strict=True)),
         )
 
     def regions(self, wavelength: float) -> dict[Direction, Region]:

@@ -13,7 +13,7 @@ import equinox as eqx
 import jax
 
 from counterlight.errors import SamplingError
-from counterlight.optics.arrays import Tree, Values, contract
+from counterlight.optics.arrays import Values, contract
 from counterlight.optics.grid import Direction
 from counterlight.optics.unknowns import unlit
 
@@ -153,7 +153,7 @@ def _through(steps: tuple[Operator, ...], values: Values, transposed: bool) -> V
     return values
 
 
-def show(bound: Tree, coefficients: Mapping[str, Values]) -> Tree:
+def show[Tree](bound: Tree, coefficients: Mapping[str, Values]) -> Tree:
     """Put new coefficients on the named modulators, wherever they stand in `bound`."""
 
     def update(node: Any) -> Any:

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -33,8 +33,6 @@ from counterlight.optics.element import Sampling
 from counterlight.optics.field import Field
 from counterlight.optics.grid import Grid
 from counterlight.optics.train import BeamSplitter, Train
-
-Result = TypeVar("Result")
 
 _FEW_VALUES = 32
 
@@ -186,7 +184,7 @@ class Plan:
             return self._on_a_layout(lambda layout: send(layout, pump), train, pump)
         try:
             return send(self.layout)
-        except (TooLargeError, TooSteepError, OutgrownError):
+        except TooLargeError, TooSteepError, OutgrownError:
             if at or self._planner.nonlinear:
                 raise
         # No one layout serves every probe, so this one is sent through the train turned round.
@@ -215,7 +213,7 @@ class Plan:
             sent = field.values, probe and probe.values
             try:
                 other = layout.relaxed()
-            except (TooLargeError, TooSteepError):
+            except TooLargeError, TooSteepError:
                 other = layout.loosened()
             return sampling_error(layout, other, self.parts(train), wavelength, *sent)
 
@@ -256,7 +254,9 @@ class Plan:
         """Only then are plates cut down to a few terms, as that is not smooth in the values."""
         return not is_traced(train) and bool(eqx.tree_equal(known_values(train), self._trains[0]))
 
-    def _on_a_layout(self, work: Callable[[Layout], Result], train: Train, field: Field) -> Result:
+    def _on_a_layout[Result](
+        self, work: Callable[[Layout], Result], train: Train, field: Field
+    ) -> Result:
         """Work on the plan's own layout, unless this field needs another or a far smaller one."""
         own = self._layout
         suits = own and (own.limits or not is_wasteful(own) or own.links[-1].run.reading == "band")

@@ -74,7 +74,7 @@ class Planner:
         """As `for_field`, but with masks on their own grids where that is far smaller."""
         try:
             layout = self.for_field(field)
-        except (TooLargeError, TooSteepError):
+        except TooLargeError, TooSteepError:
             if layout := self._on_own_grids(Limits.of(field, self.accuracy.tolerance)):
                 return layout
             raise

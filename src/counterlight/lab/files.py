@@ -3,20 +3,17 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from counterlight.errors import SettingsError
 from counterlight.notes import remembered
 from counterlight.stamps import stamp
 from counterlight.tables import read_text
 
-Details = ParamSpec("Details")
-Contents = TypeVar("Contents")
-
 MAX_EXPORT_BYTES = 10_000_000
 
 
-def cached_by_file(
+def cached_by_file[**Details, Contents](
     read: Callable[Concatenate[Path, Details], Contents],
 ) -> Callable[Concatenate[str | Path, Details], Contents]:
     """Keep what `read` makes of a file until the file's size or time changes."""

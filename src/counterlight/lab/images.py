@@ -65,7 +65,9 @@ def _read_csv(path: Path) -> np.ndarray:
     _require_shape(path, (len(table), table.width - santec))
     values = table.numbers()
     if santec and (skipped := np.flatnonzero(np.diff(values[:, 0]) != 1)).size:
-        raise SettingsError(f"{table.where(skipped[0] + 1)} is out of order, or follows a gap.")
+        raise SettingsError(
+            f"{table.where(int(skipped[0]) + 1)} is out of order, or follows a gap."
+        )
     return values[:, santec:]
 
 

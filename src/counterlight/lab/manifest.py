@@ -25,7 +25,7 @@ def listed_frames(path: Path) -> set[str]:
             if key in each
         ]
         return {name for name in names if _FRAME.fullmatch(name)}
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise SettingsError(
             f"{path} is not the whole manifest of an export, so its frames cannot be told from "
             "other files. Remove it and them, or choose another folder."

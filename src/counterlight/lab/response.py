@@ -132,8 +132,8 @@ def _sorted(table: Table, columns: list[int]) -> tuple[np.ndarray, np.ndarray]:
     grey, phase = table.numbers(columns).T
     if (wrong := np.flatnonzero((grey % 1 != 0) | (grey < 0) | (grey > MAX_LEVEL))).size:
         raise SettingsError(
-            f"{table.where(wrong[0], columns[0])} is no grey level. Give the whole numbers, from "
-            f"0 to {MAX_LEVEL}, that the SLM is sent."
+            f"{table.where(int(wrong[0]), columns[0])} is no grey level. Give the whole numbers, "
+            f"from 0 to {MAX_LEVEL}, that the SLM is sent."
         )
     levels, rows = np.unique(grey, return_index=True)
     if len(levels) < max(len(grey), 2):

@@ -101,7 +101,7 @@ def train_together(
         result = training_result(run, history, recipe.loss)
         return result.assign(sampling_error=error).assign_attrs(marks)
 
-    return list(map(finished, runs, histories(runs)))
+    return list(map(finished, runs, histories(runs), strict=True))
 
 
 def summary(result: "xr.Dataset") -> dict[str, Any]:

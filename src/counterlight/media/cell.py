@@ -109,7 +109,7 @@ class ThinCell(Slab):
             return Axis(size * refinement * (1 + refinement) // 2, pitch, (low + high) / 2)
 
         band = max(reach[direction].band for direction in DIRECTIONS)
-        grid = Grid(*map(axis, (reach["y"], reach["x"]), self.margins.walk))
+        grid = Grid(*map(axis, (reach["y"], reach["x"]), self.margins.walk, strict=True))
         pitch = refinement * min(grid.y.pitch, grid.x.pitch)
         wide_wandering = self.transport is not None and bool(self.transport > pitch / 2)
         slice_error = 1.0 if wide_wandering else self.line.slice_error

@@ -134,7 +134,7 @@ class Transfer(Plate):
             phase = k * sines.reshape(-1, 1) * points
             return points, 2 * weights * namespace(phase).cos(phase)
 
-        (down, rows), (along, columns) = map(transform, (y, x), self.truncation)
+        (down, rows), (along, columns) = map(transform, (y, x), self.truncation, strict=True)
         z, squared = xp.abs(self.distance), down[:, None] ** 2 + along**2
         r, turn = xp.sqrt(squared + z**2), 1j * k * xp.sign(self.distance)
         kernel = z / r * (1 - turn * r) / (2 * np.pi * r**2) * xp.exp(turn * squared / (r + z))

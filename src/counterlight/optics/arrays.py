@@ -6,7 +6,7 @@ numbers. The same lines run in JAX as soon as one value is a JAX array or a trac
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -19,17 +19,16 @@ import scipy.special
 
 from counterlight.errors import SamplingError
 
-Values: TypeAlias = Any
+type Values = Any
 """A NumPy or JAX array."""
 
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy or JAX array, in a shape such as `Complex[Array, "frame y x"]`. jaxtyping checks its type
 and shape, but no static type fits both libraries."""
 
-Scalar: TypeAlias = Any
+type Scalar = Any
 """A Python number, or a NumPy or JAX array of shape ()."""
 
-Tree = TypeVar("Tree")
 
 _PLAIN = {float, int, np.float64, np.ndarray}
 
@@ -78,7 +77,7 @@ def seeded_normal(seed: Scalar, shape: tuple[int, ...], stream: int = 0) -> Valu
     return jax.random.normal(key, shape, np.float32) * (seed != 0)
 
 
-def known_values(tree: Tree) -> Tree:
+def known_values[Tree](tree: Tree) -> Tree:
     """With each JAX leaf as NumPy, if its value is known, as it is under `grad` but not `jit`."""
 
     def convert(leaf: Any) -> Any:
@@ -92,7 +91,7 @@ def known_values(tree: Tree) -> Tree:
     return jax.tree.map(convert, tree)
 
 
-def refuse_if(wrong: Values, tree: Tree, message: str, kind: type = SamplingError) -> Tree:
+def refuse_if[Tree](wrong: Values, tree: Tree, message: str, kind: type = SamplingError) -> Tree:
     """Return `tree` unless any of `wrong` is true. If that is traced, refuse as it runs."""
     if is_traced(wrong):
         return eqx.error_if(tree, wrong, message)
@@ -166,13 +165,13 @@ def unless(skip: Values, function: Callable[[Values], Values], values: Values) -
     return jax.lax.cond(skip, lambda values: values, lambda values: function(values), values)
 
 
-def stack(trees: list[Tree]) -> Tree:
+def stack[Tree](trees: list[Tree]) -> Tree:
     """Stack equally shaped trees along a new leading axis."""
     xp = namespace(trees)
     return jax.tree.map(lambda *leaves: xp.stack(leaves), *trees)
 
 
-def cast(tree: Tree, dtype: Any) -> Tree:
+def cast[Tree](tree: Tree, dtype: Any) -> Tree:
     """Give every complex leaf the complex `dtype`, and every real leaf the same precision."""
     targets = {"c": np.dtype(dtype), "f": np.finfo(dtype).dtype}
 

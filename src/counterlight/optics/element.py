@@ -6,7 +6,7 @@ in the opposite order, and no element has a second, backward description.
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import numpy as np
@@ -18,8 +18,8 @@ from counterlight.optics.bandwidth import measured_band
 from counterlight.optics.grid import Axis, Direction, Grid
 from counterlight.optics.rays import Rays
 
-Interval: TypeAlias = tuple[Scalar, Scalar]
-Window: TypeAlias = dict[Direction, Interval]
+type Interval = tuple[Scalar, Scalar]
+type Window = dict[Direction, Interval]
 
 
 class Element(eqx.Module):

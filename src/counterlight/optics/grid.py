@@ -1,7 +1,7 @@
 """Rectangular sampling grids, with their own size, pitch and centre on each axis."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from counterlight.errors import SamplingError
 from counterlight.optics.arrays import Array, namespace
 
-Direction: TypeAlias = Literal["y", "x"]
+type Direction = Literal["y", "x"]
 DIRECTIONS: tuple[Direction, Direction] = ("y", "x")
 
 MAX_SAMPLES = 2**26

@@ -123,7 +123,7 @@ def _cosines(trained: Trained) -> xr.Dataset:
     )
     return xr.Dataset(
         {
-            "cosine": (("layer", "sample"), list(map(cosines, optical, exact))),
+            "cosine": (("layer", "sample"), list(map(cosines, optical, exact, strict=True))),
             "cosine_epoch": ("sample", steps / int(result.updates[1])),
         },
         {"layer": [1, 2]},

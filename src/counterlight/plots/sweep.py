@@ -124,7 +124,7 @@ def draw_map(
         axis.set_label_text(axis_label(result, key))
     axes.plot(*np.nonzero(np.isnan(values))[::-1], "x", color="black", scalex=False, scaley=False)
     if max(values.shape) <= _MOST_NUMBERS:
-        for row, column in np.argwhere(np.isfinite(values)):
+        for row, column in np.argwhere(np.isfinite(values)).tolist():
             red, green, blue, _ = image.cmap(image.norm(value := values[row, column]))
             colour = "black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white"
             text = f"{value:.3f}" if abs(value) < 1 else f"{value:.3g}"

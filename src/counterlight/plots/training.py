@@ -57,7 +57,7 @@ def draw_confusion(axes: Axes, result: "xr.Dataset") -> None:
         return
     axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2))
     axes.set_yticks(range(len(names)), names)
-    for row, column in zip(*counts.nonzero(), strict=True):
+    for row, column in np.argwhere(counts).tolist():
         colour = "w" if counts[row, column] > counts.max() / 2 else "k"
         axes.text(column, row, str(counts[row, column]), ha="center", va="center", size=6, c=colour)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from counterlight.analysis.sweeps.running import sweep
 from counterlight.errors import CounterlightError, SettingsError
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from counterlight.designs.setup import Setup
-
-Item = TypeVar("Item")
 
 
 def study(
@@ -122,7 +120,7 @@ class Work:
         self.count_error(float(result["sampling_error"].max()))
         return result
 
-    def each(self, items: Sequence[Item]) -> Iterator[Item]:
+    def each[Item](self, items: Sequence[Item]) -> Iterator[Item]:
         for done, item in enumerate(items, 1):
             yield item
             self._report(done, len(items))

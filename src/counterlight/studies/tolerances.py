@@ -130,7 +130,7 @@ class Tolerancer:
         held = copy(recalibrated)
         held.calibration = self.calibration
         return [
-            max(map(relative_error, self.read(setup.bench()), self.nominal))
+            max(map(relative_error, self.read(setup.bench()), self.nominal, strict=True))
             for setup in (held, recalibrated)
         ]
 

@@ -96,7 +96,7 @@ class CoarseModel:
                 "through the bench. Fit once for each of a few values, and compare the residuals."
             ) from problem
         tables = list(map(replay.by_row, found))
-        if way.any() and not np.isfinite(tables).all():
+        if way.any() and not np.isfinite(np.array(tables)).all():
             values = ", ".join(f"{k} = {v:.4g}" for k, v in self.freedoms.values(point).items())
             raise SettingsError(
                 f"The bench gives no readings at {values} (in SI units). Start the fit nearer the "

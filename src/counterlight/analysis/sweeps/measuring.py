@@ -34,7 +34,7 @@ _WAITING_BYTES = 300e6
 _DEVICE_SHARE = 0.5
 _COPIES_OF_THE_LIGHT = 8
 
-Finished = Generator[tuple[Point, Outcome], None, None]
+Finished = Generator[tuple[Point, Outcome]]
 
 _shapes_compiled: set[Hashable] = set()
 

@@ -60,7 +60,7 @@ class Store:
             items = stored["variables"].items()
             variables = {k: (dims, np.array(v, float), attrs) for k, (dims, v, attrs) in items}
             return Outcome(variables, notes=stored["notes"])
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        except OSError, ValueError, KeyError, TypeError, AttributeError:
             return None
 
     def save(self, point: Point, outcome: Outcome) -> None:
