@@ -37,4 +37,4 @@ def lit_plate(modes: Mapping[str, Scalar], height: float, width: float) -> tuple
         mean = float((weights * values).sum())
         scaled[mode] = size / float(np.sqrt((weights * (values - mean) ** 2).sum()))
         scaled[0, 0] = scaled[0, 0] - mean * scaled[mode]
-    return (ZernikePlate(scaled, radius),) if modes else ()
+    return (ZernikePlate(scaled, radius, levelled=True),) if modes else ()

@@ -77,6 +77,9 @@ class ZernikePlate(PhasePlate):
     Args:
         coefficients: Each c in metres RMS over the disc, by its mode as `zernike_mode` takes it.
         radius: Of that disc, in metres.
+        levelled: Modes past the second order stop growing at about twice the radius, along each
+            axis. Otherwise their far slopes, which no real optic has, bend faint light back into
+            the beam, and following it is slow. Inside the disc, this moves r by under 2 × 10⁻⁵.
 
     Example:
         >>> plate = cl.ZernikePlate({"coma_x": 40e-9, "noll_11": 10e-9}, radius=3e-3)
@@ -85,10 +88,17 @@ class ZernikePlate(PhasePlate):
     coefficients: tuple[Scalar, ...]
     radius: Scalar
     modes: tuple[tuple[int, int], ...] = eqx.field(static=True)
+    levelled: bool = eqx.field(static=True)
 
     def __init__(
-        self, coefficients: Mapping[str | tuple[int, int], Scalar], radius: Scalar, name: str = ""
+        self,
+        coefficients: Mapping[str | tuple[int, int], Scalar],
+        radius: Scalar,
+        name: str = "",
+        *,
+        levelled: bool = False,
     ) -> None:
+        self.levelled = levelled
         self.modes = tuple(zernike_mode(mode) for mode in coefficients)
         self.coefficients = tuple(coefficients.values())
         self.radius = radius
@@ -97,10 +107,17 @@ class ZernikePlate(PhasePlate):
     def phase(
         self, y: Float[Array, "y 1"], x: Float[Array, "1 x"], wavelength: float
     ) -> Float[Array, "y x"]:
-        path = 0.0 * y * x
+        path, plain = 0.0 * y * x, (y / self.radius, x / self.radius)
+        higher = tuple(map(_levelled, plain)) if self.levelled else plain
         for mode, coefficient in zip(self.modes, self.coefficients, strict=True):
-            path = path + coefficient * zernike(mode, y / self.radius, x / self.radius)
+            path = path + coefficient * zernike(mode, *(higher if mode[0] > 2 else plain))
         return 2 * np.pi / wavelength * path
+
+
+def _levelled(position: Float[Array, "_ _"]) -> Float[Array, "_ _"]:
+    """The position itself from −1 to 1, and levelling off smoothly at ±2."""
+    near = namespace(position).clip(position, -50, 50)
+    return near / (1 + (near / 2) ** 12) ** (1 / 12)
 
 
 class _Legendre(Plate):
