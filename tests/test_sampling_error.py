@@ -18,7 +18,7 @@ HARDER = {"slit.width": "15 um", "cell.length": "36 mm", "cell.optical_depth": 2
 def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds():
     settings = cl.load_settings("clean", HARDER)
     first, settled = cl.Setup(settings, effort=0), cl.Setup(settings)
-    assert first.sampling_error > 5e-3 >= settled.sampling_error and settled.effort > 0
+    assert first.sampling_error > 5e-3 >= settled.sampling_error and any(settled.effort)
     tight = settings.with_values({"sampling.tolerance": 1e-3})
     (trial,) = settled.trials()
     found, exact = (
@@ -27,6 +27,22 @@ def test_a_bench_that_misses_its_tolerance_refines_itself_until_it_truly_holds()
     )
     true = max(np.linalg.norm(found[n] - exact[n]) / np.linalg.norm(exact[n]) for n in exact)
     assert true / 2 < settled.sampling_error < 2 * true
+
+
+@pytest.mark.parametrize(("margin", "step"), [("points", "pitch"), ("slices", "slices")])
+def test_a_bench_refines_chiefly_what_is_too_coarse(margin, step):
+    def coarse(part):
+        is_cell = isinstance(part, cl.SlicedCell)
+        return replace(part, margins=part.margins._replace(**{margin: 0.4})) if is_cell else part
+
+    setup = cl.Setup(cl.load_settings("clean"), edit=lambda train: train.mapped(coarse))
+    assert setup.sampling_error <= 5e-3 and getattr(setup.effort, step) > sum(setup.effort) / 2
+
+
+@pytest.mark.parametrize("mode", ["coma_y", "trefoil_x"])
+def test_an_aberrated_fan_out_lens_needs_no_large_plane(mode):
+    setup = cl.Setup(cl.load_settings("clean", {f"lens2.aberration.{mode}": "0.2 waves"}))
+    assert max(link.largest for link in setup.plan.main.links) < 1e6
 
 
 def test_a_tolerance_that_needs_too_large_a_cell_is_refused_before_calibration():
@@ -53,7 +69,7 @@ def test_training_states_the_error_of_its_last_weights_and_repeats_a_run_that_mi
 
 
 def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):
-    monkeypatch.setattr("counterlight.bench.assembly._MOST_EFFORT", 0)
+    monkeypatch.setattr("counterlight.bench.ladder._MOST_STEPS", 0)
     with pytest.raises(
         cl.SamplingError, match=r"sampling\.tolerance = 0\.005: .* error is"
     ) as refusal:

@@ -54,7 +54,7 @@ def evaluate(
     # Nothing is trained, so no method need prepare itself.
     scored = changed.with_values({"training.gradient": "optical"})
     trial = Run(scored, Setup.for_training(changed, edit, calibration=held).bench())
-    while finer := bench_to_repeat_on(trial, error := error_in_use(trial, weights)):
+    while finer := bench_to_repeat_on(trial, weights, error := error_in_use(trial, weights)):
         trial.restart(finer)
     # The training drew one set of noise before its first epoch, and one after each.
     for _ in range(result.sizes["epoch"] - 1):

@@ -1,10 +1,10 @@
 """Plans and calibrates a network, measures its error, and refines its grids until that holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
-from math import log2
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +13,11 @@ from counterlight.bench.bench import Bench
 from counterlight.bench.calibration import Calibration
 from counterlight.bench.frames import Frames
 from counterlight.bench.gauge import Gauge, Trial
+from counterlight.bench.ladder import next_efforts, worth
 from counterlight.bench.mounting import Workshop
 from counterlight.bench.network import Network
 from counterlight.bench.planning import BenchPlan
+from counterlight.engine.run import Effort
 from counterlight.errors import SamplingError, SettingsError
 from counterlight.optics.arrays import cast, is_traced
 
@@ -25,7 +27,7 @@ MAX_CELL_POINTS = 2_000_000
 MAX_ROW_CELL_POINTS = 11_000_000
 """The same for matrix layers, whose calibration sends 24 frames at once."""
 
-_MOST_EFFORT, _CLEARLY = 7, 0.4
+_CLEARLY = 0.4
 _MATRICES, _FRAMES = 6, 4
 _LARGE = 250_000
 """Points in the media, for one frame. The relaxed twin has 18 times as many."""
@@ -42,8 +44,9 @@ class Assembly:
         covering: Networks at the ends of the ranges over which `bench` will be given other values.
         refinement: 2 relaxes every assumption of the plan, as the error estimate does.
         calibration: An earlier one to keep, as when the bench has drifted since.
-        effort: Keep to this step of the ladder of grids, on which 0 is a first guess, and measure
-            nothing. By default, it is the first step at which random trials meet the tolerance.
+        effort: Keep to these grids, and measure nothing: 0 for the first guess, more for finer
+            ones, or another set-up's `effort`. By default, they are refined until random trials
+            meet the tolerance.
 
     Attributes:
         design: The network.
@@ -60,12 +63,12 @@ class Assembly:
         covering: Sequence[Network] = (),
         refinement: int = 1,
         calibration: Calibration | None = None,
-        effort: int | None = None,
+        effort: int | Effort | None = None,
     ) -> None:
         self.design, self._covering, self._given = network, covering, calibration
         if effort is None:  # A relaxed one relaxes the grids that the bench itself settles on.
             self._assemble(network.first_effort, 1, calibration)
-            vars(self).update(vars(self._holding()))
+            self.__dict__ = vars(self._holding()).copy()
         if effort is not None or refinement > 1:
             self._assemble(self.effort if effort is None else effort, refinement, calibration)
 
@@ -82,11 +85,15 @@ class Assembly:
         bench = cast(workshop.bench(self.calibration, cell), np.dtype(network.precision))
         if is_traced(bench):
             return bench
+
+        def bench_of(setup: Self) -> Bench:
+            return setup.bench(variant, cell=cell)
+
         gauge = Gauge(
             bench,
             self.design.tolerance,
-            lambda: self._relaxed.bench(variant, cell=cell),
-            lambda error: self.finer(error).bench(variant, cell=cell),
+            lambda: bench_of(self._relaxed),
+            lambda trials, error: bench_of(self._refined(trials, error, bench_of)),
             self.edited,
             self._large,
         )
@@ -135,7 +142,7 @@ class Assembly:
     @cached_property
     def sampling_errors(self) -> dict[str, float]:
         """Each reading's relative error over the random `trials`."""
-        return self._gauge().errors(self.trials())
+        return _gauge_of(self.bench()).errors(self.trials())
 
     @property
     def sampling_error(self) -> float:
@@ -145,33 +152,12 @@ class Assembly:
     def fit_to_train(self) -> Self:
         """A set-up that is unlikely to miss the tolerance. A run checks its own last weights."""
         setup, tolerance = self, self.design.tolerance
-        if self._gauge().error(self.trials(few=True)) < _CLEARLY * tolerance:
+        if _gauge_of(self.bench()).error(self.trials(few=True)) < _CLEARLY * tolerance:
             return self
         # Training focuses the light, which about doubles the error of grids that no rule has set.
-        while setup.effort < 0 and setup.sampling_error > tolerance / 2:
-            setup = setup.finer(setup.sampling_error)
+        while setup.effort.overall < 0 and (error := setup.sampling_error) > tolerance / 2:
+            setup = setup._first_of(next_efforts(setup.effort, error, tolerance)[:1], error)
         return setup._holding()
-
-    def finer(self, error: float) -> Self:
-        """The set-up to try next, now that this one has been found to have `error`."""
-        tolerance = self.design.tolerance
-        effort = self.effort + max(1, int(log2(error / tolerance)))
-        reason = "No finer grids are left to try."
-        if effort <= _MOST_EFFORT:
-            try:
-                if effort not in self._finer:
-                    finer = self._like(effort, self.refinement, self._given)
-                    _ = finer._relaxed  # Its error must be measurable too.
-                    self._finer[effort] = finer
-                return self._finer[effort]
-            except (SamplingError, SettingsError) as refusal:
-                reason = f"Finer grids are refused: {refusal}"
-        single = self.design.precision == "complex64" and error < _ROUNDING
-        fix = "Set sampling.precision = complex128, or raise" if single else "Raise"
-        raise SamplingError(
-            f"sampling.tolerance = {tolerance:g}: this bench's error is {error:.2g}. "
-            f"{fix} sampling.tolerance to {min(1.5 * error, 0.1):.2g}. {reason}"
-        )
 
     @property
     def _large(self) -> bool:
@@ -181,10 +167,12 @@ class Assembly:
         """The network that a variant describes."""
         return variant
 
-    def _assemble(self, effort: int, refinement: int, calibration: Calibration | None) -> None:
+    def _assemble(
+        self, effort: int | Effort, refinement: int, calibration: Calibration | None
+    ) -> None:
         network, covering = self.design, self._covering
         self._forget()
-        self.effort, self.refinement = effort, refinement
+        self.effort, self.refinement = Effort.of(effort), refinement
         self.plan = BenchPlan(network, covering, refinement, effort)
         if refinement == 1:
             _refuse_large_cells(network, self.plan)
@@ -201,23 +189,69 @@ class Assembly:
     def _workshop_for(self, network: Network) -> Workshop:
         return Workshop(network, self.plan, self._bare_plan)
 
-    def _gauge(self) -> Gauge:
-        gauge = self.bench().gauge
-        assert gauge is not None
-        return gauge
-
     def _holding(self) -> Self:
         """This set-up if it meets the tolerance, or else the first finer one that does."""
-        setup = self
-        while setup.sampling_error > self.design.tolerance:
-            setup = setup.finer(setup.sampling_error)
+        return self._refined(self.trials(), self.sampling_error, lambda setup: setup.bench())
+
+    def _refined(
+        self, trials: Sequence[Trial], error: float, bench_of: Callable[[Self], Bench]
+    ) -> Self:
+        """A set-up whose bench meets the tolerance on `trials`, on which this one has `error`."""
+        setup, tolerance = self, self.design.tolerance
+        while error > tolerance:
+            efforts = next_efforts(setup.effort, error, tolerance)
+            if setup.plan.cell_points:
+                efforts = setup._best_first(efforts, trials, error, bench_of)
+            setup = setup._first_of(efforts, error)
+            error = _gauge_of(bench_of(setup)).error(trials)
         return setup
+
+    def _best_first(
+        self,
+        efforts: list[Effort],
+        trials: Sequence[Trial],
+        error: float,
+        bench_of: Callable[[Self], Bench],
+    ) -> list[Effort]:
+        """In the order of how much of the error each removes, for the points that it adds."""
+        planned, worths = [], dict.fromkeys(efforts, 0.0)
+        for effort in efforts:
+            with suppress(SamplingError, SettingsError):
+                planned.append(self._like(effort, self.refinement, self.calibration))
+        errors = _gauge_of(bench_of(self)).errors_of([bench_of(each) for each in planned], trials)
+        for each, left in zip(planned, errors, strict=True):
+            growth = each.plan.cell_points / self.plan.cell_points
+            worths[each.effort] = worth(error, max(left, self.design.tolerance / 2), growth)
+        # The overall step stays in the list, since it also acts on what lies outside the media.
+        useful = (
+            each for each in efforts if worths[each] > 0 or each.overall > self.effort.overall
+        )
+        return sorted(useful, key=lambda each: -worths[each])
+
+    def _first_of(self, efforts: list[Effort], error: float) -> Self:
+        """The set-up at the first of these efforts that is not refused, calibrated afresh."""
+        reason = "No finer grids are left to try."
+        for effort in efforts:
+            try:
+                if effort not in self._finer:
+                    finer = self._like(effort, self.refinement, self._given)
+                    _ = finer._relaxed  # Its error must be measurable too.
+                    self._finer[effort] = finer
+                return self._finer[effort]
+            except (SamplingError, SettingsError) as refusal:
+                reason = f"Finer grids are refused: {refusal}"
+        single = self.design.precision == "complex64" and error < _ROUNDING
+        fix = "Set sampling.precision = complex128, or raise" if single else "Raise"
+        raise SamplingError(
+            f"sampling.tolerance = {self.design.tolerance:g}: this bench's error is {error:.2g}. "
+            f"{fix} sampling.tolerance to {min(1.5 * error, 0.1):.2g}. {reason}"
+        )
 
     @cached_property
     def _relaxed(self) -> Self:
         return self._like(self.effort, 2 * self.refinement, self.calibration)
 
-    def _like(self, effort: int, refinement: int, calibration: Calibration | None) -> Self:
+    def _like(self, effort: int | Effort, refinement: int, calibration: Calibration | None) -> Self:
         other = self._copy()
         other._assemble(effort, refinement, calibration)
         return other
@@ -228,9 +262,14 @@ class Assembly:
         return other
 
     def _forget(self) -> None:
-        self._finer: dict[int, Self] = {}
+        self._finer: dict[Effort, Self] = {}
         for measured in ("sampling_errors", "_relaxed"):
             vars(self).pop(measured, None)
+
+
+def _gauge_of(bench: Bench) -> Gauge:
+    assert bench.gauge is not None
+    return bench.gauge
 
 
 def _refuse_large_cells(network: Network, plan: BenchPlan) -> None:

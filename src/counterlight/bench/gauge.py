@@ -33,7 +33,7 @@ class Gauge:
     differ in nothing else share their compiled programs.
 
     Attributes:
-        finer: Given the error that was found, gives the same bench on the grids to try next.
+        finer: Given trials and their error, gives the same bench on grids that hold them.
         edited: Whether the train was changed in Python, so that no settings describe it.
         large: Whether the twin's media are so large that frames are sent one at a time.
     """
@@ -43,7 +43,7 @@ class Gauge:
         bench: Any,
         tolerance: float,
         make_twin: Callable[[], Any],
-        finer: Callable[[float], Any],
+        finer: Callable[[Sequence[Trial], float], Any],
         edited: bool = False,
         large: bool = False,
     ) -> None:
@@ -66,22 +66,33 @@ class Gauge:
 
     def errors(self, trials: Sequence[Trial]) -> dict[str, float]:
         """For each reading, the RMS of its change over the trials, as a share of its own RMS."""
-        if self.large:
-            trials = [frame for trial in trials for frame in trial.frame_by_frame()]
-        own, relaxed = (
-            [bench.quiet_readings(*trial) for trial in trials]
-            for bench in (self._bench, self._twin)
-        )
-
-        def error(name: str) -> float:
-            found, reference = (
-                np.concatenate([r[name].ravel() for r in rs]) for rs in (own, relaxed)
-            )
-            floor = _DARK * reference.size**0.5
-            return float(np.linalg.norm(found - reference) / max(np.linalg.norm(reference), floor))
-
-        return {name: error(name) for name in own[0]}
+        return _changes(self._read(self._bench, trials), self._read(self._twin, trials))
 
     def error(self, trials: Sequence[Trial]) -> float:
         """The largest of `errors`."""
-        return float(np.max(list(self.errors(trials).values())))
+        return _largest(self.errors(trials))
+
+    def errors_of(self, others: Sequence[Any], trials: Sequence[Trial]) -> list[float]:
+        """The `error` of each of several other benches, against this one's twin."""
+        reference = self._read(self._twin, trials)
+        return [_largest(_changes(self._read(bench, trials), reference)) for bench in others]
+
+    def _read(self, bench: Any, trials: Sequence[Trial]) -> dict[str, np.ndarray]:
+        if self.large:
+            trials = [frame for trial in trials for frame in trial.frame_by_frame()]
+        found = [bench.quiet_readings(*trial) for trial in trials]
+        return {name: np.concatenate([each[name].ravel() for each in found]) for name in found[0]}
+
+
+def _changes(found: dict[str, np.ndarray], reference: dict[str, np.ndarray]) -> dict[str, float]:
+    return {
+        name: float(
+            np.linalg.norm(found[name] - values)
+            / max(np.linalg.norm(values), _DARK * values.size**0.5)
+        )
+        for name, values in reference.items()
+    }
+
+
+def _largest(errors: dict[str, float]) -> float:
+    return float(np.max(list(errors.values())))

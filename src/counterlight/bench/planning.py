@@ -10,6 +10,7 @@ from counterlight.bench.network import Network
 from counterlight.bench.optics import BoundOptics
 from counterlight.devices.detectors import Bins
 from counterlight.engine.plan import Plan
+from counterlight.engine.run import Effort
 from counterlight.engine.taps import Tap
 
 
@@ -26,7 +27,7 @@ class BenchPlan:
         network: Network,
         covering: Sequence[Network] = (),
         refinement: int = 1,
-        effort: int = 0,
+        effort: int | Effort = 0,
     ) -> None:
         self.network, self.train = network, network.train
         wavelength, probe, output = network.laser.wavelength, network.probe, network.output

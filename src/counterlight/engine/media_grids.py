@@ -82,7 +82,8 @@ def sampling_for(slabs: Sequence[Slab], reaches: Reaches, feed: Run) -> Sampling
     terms = accuracy.wavelength, accuracy.tolerance * accuracy.media, accuracy.refinement
     too_large = TooLargeError(f"The light in {slabs[0].label} needs too many samples.")
     try:
-        options = [slab.sampling(reaches, *terms) for slab in slabs]
+        finer = (slab.finer(accuracy.media_points, accuracy.media_slices) for slab in slabs)
+        options = [slab.sampling(reaches, *terms) for slab in finer]
     except SamplingError as error:
         raise too_large from error
     grid = max((option.grid for option in options), key=lambda grid: prod(grid.shape))

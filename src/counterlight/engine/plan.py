@@ -24,7 +24,7 @@ from counterlight.engine.layout import Layout
 from counterlight.engine.link import Link
 from counterlight.engine.planner import Planner, is_wasteful
 from counterlight.engine.ranges import SLACK, Ranges
-from counterlight.engine.run import Accuracy, Parts, planning
+from counterlight.engine.run import Accuracy, Effort, Parts, planning
 from counterlight.engine.taps import Tap, light_extent
 from counterlight.errors import OutgrownError, SamplingError, TooLargeError, TooSteepError
 from counterlight.optics.angular_spectrum import Transfer
@@ -71,7 +71,7 @@ class Plan:
         covering: Sequence[Train] = (),
         field: Field | None = None,
         refinement: int = 1,
-        effort: int | None = None,
+        effort: int | Effort | None = None,
         intensity: bool = False,
     ) -> None:
         self._trains, wavelength, field = known_values(([train, *covering], wavelength, field))

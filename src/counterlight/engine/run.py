@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import jax
 
@@ -31,6 +31,25 @@ def planning() -> Iterator[None]:
         yield
 
 
+class Effort(NamedTuple):
+    """Steps up from a first guess at the grids. Each about halves the error that it acts on.
+
+    Attributes:
+        overall: Widens every window, and refines the media in every way.
+        pitch: Refines only the media's pitch.
+        slices: Adds only to their slices.
+    """
+
+    overall: int = 0
+    pitch: int = 0
+    slices: int = 0
+
+    @classmethod
+    def of(cls, effort: "int | Effort") -> "Effort":
+        """A plain number stands for so many steps `overall`."""
+        return effort if isinstance(effort, Effort) else cls(effort)
+
+
 @dataclass(frozen=True)
 class Accuracy:
     """A wavelength in metres, and how finely to follow light at it.
@@ -38,10 +57,11 @@ class Accuracy:
     Attributes:
         refinement: Above 1, it relaxes every assumption of the plan by about that factor.
         media: The factor on the tolerance for which media choose their grids.
+        media_points, media_slices: Factors on those grids' points along each axis, and slices.
         window_fringes: A plate's window holds no more than so many fringes of any edge wave.
         most_fringes: Nor does anything else follow more than so many.
 
-    With the defaults, all the light that could matter is followed. The last three are guesses at
+    With the defaults, all the light that could matter is followed. The last five are guesses at
     what does matter, so whoever changes them must measure the error.
     """
 
@@ -49,13 +69,21 @@ class Accuracy:
     tolerance: float
     refinement: int = 1
     media: float = 1.0
+    media_points: float = 1.0
+    media_slices: float = 1.0
     window_fringes: float = inf
     most_fringes: float = inf
 
-    def at_effort(self, effort: int) -> "Accuracy":
-        """A guess at what will do. Each step of `effort` about halves the error that it leaves."""
-        fringes = max(3.0, 0.4 / self.tolerance**0.5) * 1.5**effort
-        return replace(self, media=0.5**effort, window_fringes=max(fringes, 2.0))
+    def at_effort(self, effort: "int | Effort") -> "Accuracy":
+        """A guess at what will do."""
+        overall, pitch, slices = Effort.of(effort)
+        return replace(
+            self,
+            media=0.5**overall,
+            media_points=2 ** (pitch / 2),
+            media_slices=2 ** (slices / 2),
+            window_fringes=max(max(3.0, 0.4 / self.tolerance**0.5) * 1.5**overall, 2.0),
+        )
 
     @property
     def negligible(self) -> float:

@@ -86,5 +86,5 @@ def zernike_plate(section: Any, height: float, width: float) -> ZernikePlate:
             "coefficients for a larger pupil."
         )
     sign = 1 if section.zernike_sign == "delay" else -1
-    sizes = {mode: sign * size for mode, size in modes.items() if size}
+    sizes: dict = {mode: sign * size for mode, size in modes.items() if size}
     return ZernikePlate(sizes, radius, levelled=True)

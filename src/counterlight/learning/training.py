@@ -92,7 +92,7 @@ def train_together(
 
     def finished(run: Run, history: History) -> "xr.Dataset":
         error = error_in_use(run, history.final)
-        if finer := bench_to_repeat_on(run, error):
+        if finer := bench_to_repeat_on(run, history.final, error):
             run.restart(finer)
             return finished(run, histories([run])[0])
         given = [name for name, value in recipe._asdict().items() if value]

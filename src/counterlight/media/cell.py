@@ -92,6 +92,11 @@ class ThinCell(Slab):
     def brightest(self) -> float:
         return max(self.planned_saturation, _USUAL_SATURATION)
 
+    def finer(self, points: float, slices: float) -> "ThinCell":
+        own = self.margins
+        more = own._replace(points=points * own.points, slices=slices * own.slices)
+        return replace(self, margins=more)
+
     def sampling(
         self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int
     ) -> Sampling:

@@ -268,6 +268,10 @@ class Slab(Gap):
         """The I/Iₛ that its grid is chosen for."""
         return np.inf
 
+    def finer(self, points: float, slices: float) -> "Slab":
+        """The same, asking for so many times the points along each axis, and the slices."""
+        return self
+
     @abstractmethod
     def sampling(
         self, reach: dict[Direction, Reach], wavelength: float, tolerance: float, refinement: int

@@ -13,6 +13,7 @@ from counterlight.analysis.fitting.twin import Replay
 from counterlight.analysis.fitting.weighting import Weighting
 from counterlight.analysis.measurements import Columns, Measurements
 from counterlight.designs.setup import Setup, network_of
+from counterlight.engine.run import Effort
 from counterlight.errors import CounterlightError
 
 Model = Callable[[np.ndarray], np.ndarray]
@@ -56,7 +57,7 @@ class Search:
         )
         self.replay = Replay(data, Columns.of(network_of(freedoms.settings)))
         self._on_step, self._plans = on_step, 0
-        self._effort = 0
+        self._effort = Effort()
         self._setups = lru_cache(2)(
             lambda point, effort: Setup(freedoms.at(np.array(point)), effort=effort)
         )
