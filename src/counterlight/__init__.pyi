@@ -35,7 +35,7 @@ from .media.cell import SlicedCell as SlicedCell
 from .media.cell import ThinCell as ThinCell
 from .media.lines import Doppler as Doppler
 from .media.lines import Homogeneous as Homogeneous
-from .media.lines import VelocityResolved as VelocityResolved
+from .media.tabulated import VelocityResolved as VelocityResolved
 from .optics.angular_spectrum import AngularSpectrum as AngularSpectrum
 from .optics.assemblies import displaced as displaced
 from .optics.assemblies import fan_in as fan_in

@@ -105,7 +105,7 @@ def _recorded(text: str) -> Settings:
 
 
 def migrated(result: "xr.Dataset") -> "xr.Dataset":
-    """A result in the present format. Format 1 differs in the sign of a map, and has no notes."""
+    """A result in the present format. Format 1 means other things by some settings."""
     if result.attrs.get("format_version") != 1:
         return result
     settings = json.dumps(from_format_1(json.loads(result.attrs["settings"])))

@@ -56,11 +56,12 @@ def characterize(
     setup = setup or Setup(settings)
     bench, rng = setup.bench(), stream(settings, "products")
     runs = [random_products(setup.bench(cell=False), rng), random_products(bench, rng)]
-    alignments = gradient_cosines(bench, settings)
+    alignments, halving = gradient_cosines(bench, settings), half_absorption_irradiance(setup)
     variables = {
         **(_matrix_figures(setup, *runs) if bench.has_matrix_layers else {}),
         "slit_transmission": slit_transmission(setup),
         "optical_depth": weak_beam_depth(setup),
+        "half_absorption_irradiance": halving and ((), halving, {"units": "W/m^2"}),
         "gradient_cosine": np.median(alignments[0]),
         "sampling_error": setup.sampling_error,
         "cosines": (("modulator", "trial"), alignments),
@@ -134,10 +135,25 @@ def _table(bench: Bench, runs: list[Products]) -> dict[str, Any]:
     }
 
 
+def _first_cell(setup: Assembly) -> ThinCell | None:
+    return next((each for each in setup.design.media if isinstance(each, ThinCell)), None)
+
+
+def half_absorption_irradiance(setup: Assembly) -> float | None:
+    """The W/m² of pump that halve a thin slice's absorption in the first cell, if any do."""
+    if (cell := _first_cell(setup)) is None:
+        return None
+    saturations = np.geomspace(1e-4, 1e7, 4001)
+    shares = cell.line.absorption(saturations, 0.0).real / cell.line.absorption(0.0, 0.0).real
+    if not (past := int(np.argmax(shares < 0.5))):
+        return None
+    halving = np.interp(0.5, shares[[past, past - 1]], saturations[[past, past - 1]])
+    return float(halving * cell.saturation_irradiance)
+
+
 def weak_beam_depth(setup: Assembly) -> float:
     """−ln of the power that leaves the first cell over that which enters, far below saturation."""
-    cell = next((each for each in setup.design.media if isinstance(each, ThinCell)), None)
-    if cell is None:
+    if (cell := _first_cell(setup)) is None:
         return 0.0
     beams, place = full_scale_beams(setup), setup.plan.main.place(cell.name)
     train = beams.bench.optics.train

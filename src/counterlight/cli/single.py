@@ -21,6 +21,7 @@ _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "multiplicative_noise": ("MVM-1 noise", "{:.2%} of full scale".format),
     "slit_transmission": ("Slit transmission", "{:.1%} of the power".format),
     "optical_depth": ("Optical depth", "{:.2f} for a weak beam".format),
+    "half_absorption_irradiance": ("Half absorption", lambda value: f"{value / 10:.3g} mW/cm²"),
     "fitted_optical_depth": ("Eq. 5's depth", "{:.2f}".format),
     "saturation_power": ("Eq. 5's saturation", lambda watts: f"{watts * 1e6:.2f} µW"),
     "mode_size": ("Mode size", lambda size: f"{size['x'] * 1e6:.0f} × {size['y'] * 1e6:.0f} µm"),

@@ -1,6 +1,7 @@
 """The paper's bench, and its wider and deeper forms, as a listed train."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 from counterlight.cameras import numbered
@@ -9,7 +10,8 @@ from counterlight.designs.layout import Layout, oriented, summed_axis
 from counterlight.designs.listing import Listing, Table, listed, table
 from counterlight.designs.place import Size, square
 from counterlight.lab.placement import Area
-from counterlight.optics.arrays import Scalar
+from counterlight.media.vapour import mean_chord
+from counterlight.optics.arrays import Scalar, namespace
 from counterlight.settings.kinds import devices, media, optics
 from counterlight.settings.model import Settings
 
@@ -26,6 +28,7 @@ def dense(settings: Settings, planned: Sequence[Settings]) -> Listing:
 def cell_table(settings: Settings, nominal: Settings, **fields: Any) -> Any:
     """The vapour that `[cell]` describes, planned for the drive of the `nominal` settings."""
     own = {"unabsorbed": settings.probe.unabsorbed, "planned_saturation": _saturation(nominal)}
+    own["chord"] = mean_chord(*_mode(settings, nominal))
     return table(media.Cell, "", settings.cell, centred=True, **own | fields)[1]
 
 
@@ -236,11 +239,17 @@ def _blur(settings: Settings) -> float:
     return settings.laser.wavelength * own.relay_focal_length / own.relay_aperture
 
 
+def _mode(settings: Settings, nominal: Settings) -> tuple[Scalar, Scalar]:
+    """Roughly the height and the width of one neuron's light in the cell."""
+    row = nominal.hologram.row_height * nominal.hologram.pitch
+    sides = row * settings.optics.fan_magnification, settings.slit.width
+    height, width = (namespace(side).maximum(side, _blur(nominal)) for side in sides)
+    return height, width
+
+
 def _saturation(settings: Settings) -> float:
     """Roughly I/Iₛ in the cell, for a neuron with z1 = 1, or as much more as its inputs allow."""
-    hologram, blur = settings.hologram, _blur(settings)
-    height = hologram.row_height * hologram.pitch * settings.optics.fan_magnification
-    area = max(height, blur) * max(settings.slit.width, blur)
+    area = float(prod(_mode(settings, settings)))
     # A few inputs may all pull one way. The powers of many add up as independent values' do.
     more = max(settings.network.layers[0] / 3, 1)
     brighter = max(more, min(more, 3) ** 2)

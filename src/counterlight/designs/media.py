@@ -1,13 +1,15 @@
-"""Builds the rubidium cells and the amplifiers that tables describe."""
+"""Builds the vapour cells and the amplifiers that tables describe."""
 
 from math import log
 
+from counterlight.atoms import mass_of
 from counterlight.designs.place import Place
 from counterlight.errors import SettingsError
-from counterlight.media import rubidium
 from counterlight.media.amplifier import Amplifier
 from counterlight.media.cell import Margins, SlicedCell, ThinCell
-from counterlight.media.lines import Doppler, Homogeneous, Line, VelocityResolved
+from counterlight.media.lines import Doppler, Homogeneous
+from counterlight.media.tabulated import VelocityResolved
+from counterlight.media.vapour import Vapour, mean_chord, thermal_speed, transit_rate
 from counterlight.optics.arrays import Scalar
 from counterlight.optics.element import Element
 from counterlight.optics.paraxial import FreeSpace
@@ -19,12 +21,12 @@ _PAPER_TEMPERATURE = 343.15
 _DEEPEST = 100
 
 
-def peak_depth(cell: schema.Cell, name: str = "cell") -> Scalar:
-    """The weak-beam optical depth at the line's Doppler peak, of the cell called `name`."""
+def peak_depth(cell: schema.Cell, wavelength: float, name: str = "cell") -> Scalar:
+    """The weak-beam optical depth at the line's Doppler peak, for a laser of this wavelength."""
     if cell.temperature is None:
         return cell.optical_depth
-    peak = rubidium.LINES[cell.line].peak
-    depth = rubidium.absorption(peak, cell.temperature, cell.rb85).real * cell.length
+    vapour = Vapour.of(cell.line, cell.resonance or wavelength, cell.temperature, cell.rb85)
+    depth = vapour.absorption(vapour.d_line.peaks[cell.line]).real * cell.length
     if isinstance(depth, float) and depth > _DEEPEST:
         raise SettingsError(
             f"{name}.temperature = {cell.temperature - 273.15:.4g} degC gives an optical depth of "
@@ -33,15 +35,23 @@ def peak_depth(cell: schema.Cell, name: str = "cell") -> Scalar:
     return depth
 
 
-def rubidium_cell(cell: kinds.Cell, name: str = "cell") -> ThinCell:
-    """The vapour alone. The table may hold traced values."""
+def vapour_cell(cell: kinds.Cell, wavelength: float, name: str = "cell") -> ThinCell:
+    """The vapour alone. The table may hold traced values, and must state its `chord`."""
     temperature = _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
-    line: Line = Homogeneous()
-    if cell.detuning is not None:
-        line = VelocityResolved.of_rubidium(cell.line, cell.detuning, temperature, cell.rb85)
-    elif (cell.model, cell.broadening) == ("sliced", "doppler"):
+    mass, line = mass_of(cell.line), Homogeneous()
+    if cell.is_multi_level or cell.detuning is not None:
+        transit = cell.transit_factor * transit_rate(temperature, mass, cell.chord)
+        line = VelocityResolved.of_vapour(
+            cell.line,
+            cell.resonance or wavelength,
+            detuning=0.0 if cell.detuning is None else cell.detuning,
+            temperature=temperature,
+            rb85=cell.rb85,
+            transit_rate=transit if cell.is_multi_level else None,
+        )
+    elif cell.is_doppler_broadened:
         line = Doppler()
-    speed = rubidium.thermal_speed(temperature, rubidium.LINES[cell.line].isotope)
+    speed, depth = thermal_speed(temperature, mass), peak_depth(cell, wavelength, name)
     walk = cell.margin_walk_y, cell.margin_walk_x
     options = {
         "saturation_irradiance": cell.saturation_irradiance,
@@ -53,8 +63,8 @@ def rubidium_cell(cell: kinds.Cell, name: str = "cell") -> ThinCell:
         "name": name,
     }
     if cell.model == "thin":
-        return ThinCell(peak_depth(cell, name), **options)
-    return SlicedCell(peak_depth(cell, name), cell.length, **options)
+        return ThinCell(depth, **options)
+    return SlicedCell(depth, cell.length, **options)
 
 
 def cell_in_place(part: kinds.Cell, place: Place) -> Train:
@@ -62,7 +72,9 @@ def cell_in_place(part: kinds.Cell, place: Place) -> Train:
 
     If no planned train gives it any depth, it is empty space, which needs no grid.
     """
-    cell = rubidium_cell(part, place.name)
+    if part.chord is None:
+        part = part.model_copy(update={"chord": mean_chord(*place.area())})
+    cell = vapour_cell(part, place.wavelength, place.name)
     empty = all(each.parts[place.name].optical_depth == 0 for each in place.planned)
     length = cell.length if isinstance(cell, SlicedCell) else 0.0
     return _housed(part, place, [*place.plates()], cell.removed() if empty else cell, length)

@@ -43,11 +43,14 @@ class Place(NamedTuple):
     def outputs(self) -> int:
         return self.settings.network.layers[-1]
 
-    def plates(self, own: Size | None = None) -> tuple[Element, ...]:
-        """The table's wavefront errors, over its stated area, or its `own`, or the light's."""
+    def area(self, own: Size | None = None) -> Size:
+        """The lit area that the table states, or else its `own`, or else the light's."""
         (height, width), nominal = own or self.lit, self.nominal
-        part = self.settings.parts[self.name]
-        return plates(part, nominal.lit_height or height, nominal.lit_width or width)
+        return nominal.lit_height or height, nominal.lit_width or width
+
+    def plates(self, own: Size | None = None) -> tuple[Element, ...]:
+        """The table's wavefront errors, over its `area`."""
+        return plates(self.settings.parts[self.name], *self.area(own))
 
 
 def square(side: float) -> Size:

@@ -41,7 +41,7 @@ def remedies(settings: Settings) -> dict[str, dict[str, Any]]:
     height = min(dmd.rows * dmd.pitch / hologram.pitch, hologram.rows)
     short = {
         "cell.length": settings.cell.length / 100,
-        "cell.optical_depth": peak_depth(settings.cell),
+        "cell.optical_depth": peak_depth(settings.cell, settings.laser.wavelength),
         "cell.temperature": None,
     }
     single = {

@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection
 from math import log10, pi, sin
 from typing import Any, NamedTuple
 
+from counterlight.atoms import RUBIDIUM_D2, d_line_at
 from counterlight.errors import SettingsError
+from counterlight.settings import schema
 from counterlight.settings.data import data_shape
 from counterlight.settings.model import GUARD_PERIODS, Settings
 
@@ -125,6 +127,10 @@ def following(settings: Settings, chosen: Collection[str], before: Settings | No
         features, classes = data_shape(*_data(settings))
         layers = features + 1, *settings.network.layers[1:-1], classes
         settings = settings.with_values({LAYERS: layers})
+    for name in settings.sections(schema.Cell):
+        key = f"{name}.saturation_irradiance"
+        if key not in chosen and not (before and before[key] != _saturating(before, name)):
+            settings = settings.with_values({key: _saturating(settings, name)})
     if not is_derived(settings):
         return settings
     _refuse_what_cannot_fit(settings)
@@ -138,6 +144,13 @@ def following(settings: Settings, chosen: Collection[str], before: Settings | No
 def is_derived(settings: Settings) -> bool:
     network = settings.network
     return (settings.kind, network.layout) == ("dense", "derived") and len(network.layers) > 2
+
+
+def _saturating(settings: Settings, name: str) -> float:
+    """The saturation irradiance of a cell's D line. An absorber of no real atoms has rubidium's."""
+    cell = settings.section(name)
+    found = d_line_at(cell.resonance or settings.laser.wavelength) if cell.names_atoms else None
+    return float(f"{(found or RUBIDIUM_D2).saturation_irradiance:.4g}")
 
 
 def _data(settings: Settings) -> tuple[Any, Any]:

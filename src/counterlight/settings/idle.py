@@ -88,19 +88,24 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
     """
     if isinstance(own, schema.Cell):
         sliced, heated = own.model == "sliced", own.temperature is not None
-        spectrum = heated or own.detuning is not None
         other_mass = own.memory is not None and own.line[:2] != before.line[:2]
         outright = (
-            f"{name}.optical_depth gives the depth outright. Set {name}.temperature or "
-            f"{name}.detuning"
+            f"{name}.optical_depth gives the depth outright. Set {name}.temperature, "
+            f'{name}.detuning or {name}.atoms = "multi-level"'
         )
         yield from (
             (("broadening",), sliced,
              f'a thin cell is homogeneous, so set {name}.model = "sliced"'),
             (("length",), sliced or heated,
              f'a thin cell has no length, so set {name}.model = "sliced", or {name}.temperature'),
-            (("rb85",), spectrum, outright),
-            (("line",), spectrum or other_mass, outright),
+            (("atoms",), own.is_doppler_broadened,
+             "only the sliced, Doppler-broadened cell has a choice of atoms"),
+            (("transit_factor",), own.is_multi_level,
+             f'only pumped atoms feel it, so set {name}.atoms = "multi-level"'),
+            (("rb85",), "Rb" in own.line, "a caesium cell holds no rubidium"),
+            (("rb85",), own.uses_spectrum, outright),
+            (("resonance",), own.names_atoms, outright),
+            (("line",), own.names_atoms or other_mass, outright),
         )  # fmt: skip
     if isinstance(own, schema.Sensor):
         noisy = own.shot_noise or own.read_noise > 0 or own.bits is not None

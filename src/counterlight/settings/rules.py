@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from counterlight import atoms
 from counterlight.errors import SettingsError
 from counterlight.settings import schema
 from counterlight.settings.data import GENERATED, TRAINING_POINTS
@@ -89,11 +90,14 @@ def _device_rules(settings: Settings) -> Iterator[Rule]:
         has_range = sensor.bits is None or sensor.full_well is not None
         yield has_range, f"{name}.bits", f"the converter needs a range, so set {name}.full_well too"
     for name, cell in cells.items():
-        has_isotope = (cell.rb85 if cell.line.startswith("85") else 1 - cell.rb85) > 0
+        has_isotope = atoms.abundance(atoms.isotope_of(cell.line), cell.rb85) > 0
+        tuned = f"{name}.resonance" if cell.resonance else "laser.wavelength"
+        mismatch = atoms.mismatch(cell.line, settings[tuned]) if cell.names_atoms else None
         yield from (
             (cell.optical_depth is not None or cell.temperature is not None,
              f"{name}.optical_depth", f"set it, or set {name}.temperature"),
-            (cell.detuning is None or (cell.model, cell.broadening) == ("sliced", "doppler"),
+            (mismatch is None, tuned, f"{mismatch}. Change it, or {name}.line"),
+            (cell.detuning is None or cell.is_doppler_broadened,
              f"{name}.detuning", "it needs the sliced, Doppler-broadened cell"),
             (has_isotope, f"{name}.rb85", f"the cell holds none of the isotope of {cell.line}"),
         )  # fmt: skip

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from counterlight.atoms import RUBIDIUM_D2
 from counterlight.settings.lab import DmdFiles, SlmFiles, ZernikeFile
 from counterlight.settings.section import (
     ASSUMED,
@@ -23,7 +24,7 @@ _LEAN = {"ge": -0.5, "le": 0.5}
 
 # fmt: off
 class Laser(Section):
-    wavelength: float = setting(USUAL_WAVELENGTH, "nm", RUBIDIUM, "for diffraction; the cell has its own detuning", ge=300e-9, le=10e-3)
+    wavelength: float = setting(USUAL_WAVELENGTH, "nm", RUBIDIUM, "it also chooses the cell's D line, from which the cell has its own detuning", ge=300e-9, le=10e-3)
     drive: float = setting(75e-6, "uW", TUNED, "the power that a neuron with z1 = 1 brings to the cell", ge=1e-12, le=0.1)
     power_noise: float = setting(0.0, "", PERFECT, "relative RMS from frame to frame", ge=0, le=0.2)
 
@@ -134,19 +135,47 @@ class SecondSlit(_Slit):
     width: float | None = setting(None, "um", ASSUMED, "sums the probe; by default, slit.width", ge=1e-6, le=2e-3)
 
 
+_Line = Literal[
+    "87Rb F=2", "85Rb F=3", "85Rb F=2", "87Rb F=1", "Cs F=4", "Cs F=3",
+    "87Rb F=2 F'=1", "87Rb F=2 F'=2", "87Rb F=1 F'=1", "87Rb F=1 F'=2",
+    "Cs F=4 F'=3", "Cs F=4 F'=4", "Cs F=3 F'=3", "Cs F=3 F'=4",
+]
+
+
 class Cell(Section):
     model: Literal["sliced", "thin"] = setting("sliced", "", ASSUMED, "sliced, or thin (Eq. 5, which is homogeneous)")
     broadening: Literal["doppler", "homogeneous"] = setting("doppler", "", ASSUMED, "doppler or homogeneous, for the sliced cell")
+    atoms: Literal["two-level", "multi-level"] = setting("two-level", "", ASSUMED, "two-level, or multi-level with optical pumping, for the sliced Doppler cell")
     optical_depth: float | None = setting(8.6, "", PAPER, "for a weak beam at the line's Doppler peak", ge=0, le=100)
     temperature: float | None = setting(None, "degC", PAPER, "derives the depth instead; otherwise atoms move as at 70 °C", ge=273.15, le=473.15)
     length: float = setting(10e-3, "mm", "assumed: gives about the paper's depth at its 70 °C", "of the vapour", ge=1e-6, le=0.2)
-    line: Literal["87Rb F=2", "85Rb F=3", "85Rb F=2", "87Rb F=1"] = setting("85Rb F=3", "", ASSUMED, "87Rb F=2, 85Rb F=3, 85Rb F=2 or 87Rb F=1")
+    line: _Line = setting("85Rb F=3", "", ASSUMED, "87Rb F=2, 85Rb F=3, 85Rb F=2, 87Rb F=1, Cs F=4 or Cs F=3. On D1, all but 85Rb name the upper level too, as in Cs F=4 F'=3")
+    resonance: float | None = setting(None, "nm", ASSUMED, "lets the atoms respond as on the D line at this wavelength, whatever the laser's", ge=300e-9, le=10e-6)
     rb85: float = setting(0.7217, "", RUBIDIUM, "the share of rubidium-85", ge=0, le=1)
-    detuning: float | None = setting(None, "MHz", ASSUMED, "from the line's strongest transition; by default an ideal sub-Doppler lock", ge=-20e9, le=20e9)
-    saturation_irradiance: float = setting(16.69, "mW/cm^2", RUBIDIUM, "of the cycling transition", gt=0, le=1e12)
+    detuning: float | None = setting(None, "MHz", ASSUMED, "from the line's strongest or named transition; by default a sub-Doppler lock to it", ge=-20e9, le=20e9)
+    saturation_irradiance: float = setting(16.69, "mW/cm^2", RUBIDIUM, "of a cycling transition, πhcΓ/3λ³; it follows the D line unless you set it", gt=0, le=1e12)
+    transit_factor: float = setting(1.0, "", ASSUMED, "on the rate at which multi-level atoms cross the beam, which is uncertain by about two", ge=0.01, le=100)
     memory: float | None = setting(None, "ns", PERFECT, "how long a moving atom stays saturated", gt=0, le=10e-6)
     fluorescence: float = setting(0.0, "", PERFECT, "photons emitted for each one absorbed", ge=0, le=1)
     aberration: dict[str, float] = aberration()
+
+    @property
+    def is_doppler_broadened(self) -> bool:
+        return (self.model, self.broadening) == ("sliced", "doppler")
+
+    @property
+    def is_multi_level(self) -> bool:
+        return self.atoms == "multi-level" and self.is_doppler_broadened
+
+    @property
+    def uses_spectrum(self) -> bool:
+        """Whether it takes its depth or its response from the atoms' hyperfine lines."""
+        return self.is_multi_level or self.temperature is not None or self.detuning is not None
+
+    @property
+    def names_atoms(self) -> bool:
+        """If not, it is a two-level absorber of a stated depth, which any wavelength can meet."""
+        return self.uses_spectrum or self.line not in RUBIDIUM_D2.peaks
 
 
 class Gain(Section):

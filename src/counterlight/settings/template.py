@@ -37,8 +37,9 @@ def experiment_file(preset: str) -> str:
         f"format = {FORMAT_VERSION}",
         f'preset = "{preset}"',
     ]
-    # Left to the preset, so that they follow a temperature, a data set or a shape that is set.
-    follow = {"cell.optical_depth", LAYERS, *(RULES if is_derived(settings) else ())}
+    # Left to the preset, so that they follow a temperature, a line, a data set or a shape.
+    follow = {"cell.optical_depth", "cell.saturation_irradiance", LAYERS}
+    follow |= set(RULES if is_derived(settings) else ())
     unused = set(MASK_KINDS) - {settings.network.kind}
     for section, kind in SECTIONS.items():
         if section in unused:

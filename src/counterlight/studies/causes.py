@@ -27,7 +27,7 @@ def with_length(settings: Settings, length: float) -> Settings:
     """A cell of another length and the same optical depth."""
     if length == settings.cell.length:
         return settings
-    depth = float(peak_depth(settings.cell))
+    depth = float(peak_depth(settings.cell, settings.laser.wavelength))
     return settings.with_values(
         {"cell.length": length, "cell.optical_depth": depth, "cell.temperature": None}
     )

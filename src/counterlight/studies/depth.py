@@ -41,7 +41,8 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
 
 
 def _depth(settings: Settings) -> float:
-    return peak_depth(settings.section(name := first_cell(settings)), name)
+    name = first_cell(settings)
+    return peak_depth(settings.section(name), settings.laser.wavelength, name)
 
 
 def _temperatures(request: Request, key: str) -> list[str]:

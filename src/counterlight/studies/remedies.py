@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Complex, Float
 
 from counterlight.designs.dense import cell_table
-from counterlight.designs.media import rubidium_cell
+from counterlight.designs.media import vapour_cell
 from counterlight.engine.plan import Plan
 from counterlight.optics.arrays import Array, squared_modulus
 from counterlight.optics.assemblies import relay
@@ -128,7 +128,8 @@ def _grids(settings: Settings, square: bool) -> tuple[Grid, Grid]:
 
 
 def _train(settings: Settings) -> Train:
-    optics, cell = settings.optics, rubidium_cell(cell_table(settings, settings))
+    optics = settings.optics
+    cell = vapour_cell(cell_table(settings, settings), settings.laser.wavelength)
     focal_length = optics.relay_focal_length
     shrunk = focal_length / (optics.imaging_focal_length * optics.fan_magnification)
     stop = RectangularStop(

@@ -24,7 +24,7 @@ _NOISE = "sets only the size of the noise, which the fit takes from its residual
 _REFUSED_SECTIONS = "network", "training", "data", "sampling"
 _REFUSED = {
     **dict.fromkeys(("wavelength", "pitch", "device_pitch", "pixel", "size", "spacing"), _LAYOUT),
-    **dict.fromkeys(("fan_magnification", "sign_height", "map_spacing"), _LAYOUT),
+    **dict.fromkeys(("fan_magnification", "sign_height", "map_spacing", "resonance"), _LAYOUT),
     **dict.fromkeys(("input_spacing", "input_length", "neuron_spacing", "neuron_length"), _LAYOUT),
     **dict.fromkeys(("lit_height", "lit_width", "planned_saturation", "profile_patch"), _NOT_BENCH),
     **dict.fromkeys(("power_noise", "flicker", "phase_drift", "read_noise", "emission"), _NOISE),

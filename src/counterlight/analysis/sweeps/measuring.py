@@ -43,7 +43,7 @@ def check_points(points: Iterable[Point], measure: str) -> None:
     """Refuse settings that only the cell or the data set can rule out."""
     for point in points:
         for name, cell in (settings := point.settings).sections(schema.Cell).items():
-            peak_depth(cell, name)
+            peak_depth(cell, settings.laser.wavelength, name)
         if measure == "train":
             resolved(settings)
 

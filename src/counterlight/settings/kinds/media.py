@@ -17,6 +17,7 @@ class Medium(Part):
 
 class _CellGrid(Medium):
     unabsorbed: float | None = field("", "the share of the probe that it cannot absorb", default=None, ge=0, le=1)
+    chord: float | None = field("um", "the beam's mean chord, which sets the transit rate of multi-level atoms; by default that of the ellipse in the lit area", default=None, ge=1e-6, le=1)
     margin_points: float = field("", "a factor on the first grid's points", default=1.0, **_FACTOR)
     margin_fringes: float = field("", "a factor on the fringes that its window holds", default=1.0, **_FACTOR)
     margin_slices: float = field("", "a factor on its slices", default=1.0, **_FACTOR)
@@ -25,7 +26,7 @@ class _CellGrid(Medium):
 
 
 class Cell(_CellGrid, Aberrated, schema.Cell, kind="cell"):
-    """A rubidium cell."""
+    """A cell of rubidium or caesium vapour."""
 
 
 class Amplifier(Medium, schema.Gain, kind="amplifier"):
