@@ -50,6 +50,11 @@ def test_a_tolerance_that_needs_too_large_a_cell_is_refused_before_calibration()
         cl.Setup(cl.load_settings("clean", HARDER | {"sampling.tolerance": 3e-4}))
 
 
+def test_a_plate_too_steep_to_calibrate_through_is_refused_at_once():
+    with pytest.raises(cl.SettingsError, match="Weaken the aberrations"):
+        cl.Setup(cl.load_settings("clean", {"lens1.aberration.noll_22": "0.3 waves"}))
+
+
 def test_atoms_that_wander_far_need_no_finer_slices():
     assert (
         cl.Setup(cl.load_settings("clean", {"cell.memory": "1 us"}), effort=0).sampling_error < 3e-3

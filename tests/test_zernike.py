@@ -85,3 +85,12 @@ def test_the_strehl_ratio_of_defocus_in_any_unit(size):
         return plan.forward(train, beam).irradiance[0, 0]
 
     assert peak(coefficient) / peak(0.0) == approx(0.9051, abs=2e-4)
+
+
+@pytest.mark.parametrize("mode", ["defocus", "coma_x", "noll_22"])
+def test_a_levelled_mode_keeps_its_disc_and_only_a_lens_grows_beyond(mode):
+    plain, levelled = (cl.ZernikePlate({mode: 1e-7}, 1e-3, levelled=each) for each in (False, True))
+    y, x = np.array([[0.2e-3]]), np.linspace(-0.97e-3, 0.97e-3, 21)[None]
+    assert levelled.phase(y, x, 1e-6) == approx(plain.phase(y, x, 1e-6), abs=1e-3)
+    ((near, far),) = levelled.phase(y, np.float32([[5e-3, 50]]), 1e-6)
+    assert (far == approx(near, rel=1e-4)) == (mode != "defocus")

@@ -24,8 +24,8 @@ from counterlight.optics.arrays import cast, is_traced
 MAX_CELL_POINTS = 2_000_000
 """The most samples of one frame, over every slice of every medium."""
 
-MAX_ROW_CELL_POINTS = 11_000_000
-"""The same for matrix layers, whose calibration sends 24 frames at once."""
+MAX_ROW_POINTS = 11_000_000
+"""The same for matrix layers, and on any one of their planes: calibration sends 24 frames."""
 
 _CLEARLY = 0.4
 _MATRICES, _FRAMES = 6, 4
@@ -176,6 +176,7 @@ class Assembly:
         self.plan = BenchPlan(network, covering, refinement, effort)
         if refinement == 1:
             _refuse_large_cells(network, self.plan)
+            _refuse_large_plates(network, self.plan)
 
         @cache
         def bare_plan() -> BenchPlan:
@@ -274,11 +275,21 @@ def _gauge_of(bench: Bench) -> Gauge:
 
 def _refuse_large_cells(network: Network, plan: BenchPlan) -> None:
     """A cell's grid grows quickly with the beam's brightness and its detail."""
-    most = MAX_ROW_CELL_POINTS if network.probe.source else MAX_CELL_POINTS
+    most = MAX_ROW_POINTS if network.probe.source else MAX_CELL_POINTS
     if (points := plan.cell_points) > most:
         raise SettingsError(
             f"The cells need {points:,} points over all their slices, past the limit of "
             f"{most:,}. Lower the laser's power (laser.drive, or the source's power), "
             "raise the pitches or sampling.tolerance, or put a stop before "
             f"{' and '.join(medium.name for medium in network.media)}."
+        )
+
+
+def _refuse_large_plates(network: Network, plan: BenchPlan) -> None:
+    link = max(plan.main.links, key=lambda each: each.largest)
+    if network.probe.source and link.largest > MAX_ROW_POINTS:
+        raise SettingsError(
+            f"A plane between {link.labels[0]} and {link.labels[1]} needs {link.largest:,} points, "
+            f"past the limit of {MAX_ROW_POINTS:,}. Weaken the aberrations there, starting with "
+            "those of the highest order."
         )
