@@ -12,6 +12,7 @@ from counterlight.engine.layout import Layout
 from counterlight.engine.run import Accuracy, Parts
 from counterlight.errors import SamplingError, TooLargeError
 from counterlight.optics.arrays import Values, relative_error
+from counterlight.optics.element import Slab
 from counterlight.optics.grid import MAX_SAMPLES, Grid
 
 _EFFORTS = range(-4, 8)
@@ -24,6 +25,9 @@ _QUICK = 2**17
 _SEEN_IN_MEDIA = 0.6
 """A relaxed medium keeps a quarter to a half of the error, so the change shows only the rest."""
 
+_SEEN_IN_THIN_CELLS = 0.3
+"""Nothing smooths a hard edge in a thin cell, so half the pitch may keep most of the error."""
+
 _FEWEST_OUTPUTS = 256
 """Edge waves can come to a focus on a few points, and be missed by every layout that is tried."""
 
@@ -35,15 +39,19 @@ def sampling_error(
     wavelength: float,
     field: Values,
     probe: Values | None = None,
+    cautious: bool = False,
 ) -> float:
     """How much the output differs on the `other` layout, or a probe's return if that is more.
 
     The layout works in the field's own precision, and the other in double. Media are twice as quick
     in single precision, which serves wherever the tolerance is far above its rounding.
+
+    A `cautious` estimate, for a user to quote, also covers the faint modes that a bound train
+    drops, and the uneven convergence of a thin cell.
     """
 
-    def both_ways(layout: Layout, dtype: Any) -> list[Values]:
-        bound = layout.bind(parts, wavelength, dtype)
+    def both_ways(layout: Layout, dtype: Any, many: bool = False) -> list[Values]:
+        bound = layout.bind(parts, wavelength, dtype, many)
         pump = bound.forward(np.asarray(field, dtype))
         if probe is None:
             return [pump.leaving]
@@ -51,8 +59,13 @@ def sampling_error(
 
     single = layout.nonlinear and layout.accuracy.tolerance >= _SINGLE_SERVES
     own, finest = (np.complex64, np.complex64) if single else (field.dtype, np.complex128)
-    found, reference = both_ways(layout, own), both_ways(other, finest)
-    change = float(max(map(relative_error, found, reference, strict=True)))
+    reference = both_ways(other, finest)
+    change = max(
+        float(max(map(relative_error, both_ways(layout, own, many), reference, strict=True)))
+        for many in {False, cautious and not layout.nonlinear}
+    )
+    if cautious and any(isinstance(part, Slab) and part.pointwise for part in parts):
+        return change / _SEEN_IN_THIN_CELLS
     guessed = layout.nonlinear or layout.accuracy.most_fringes < inf
     return change / _SEEN_IN_MEDIA if guessed else change
 

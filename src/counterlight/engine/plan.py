@@ -191,7 +191,7 @@ class Plan:
         return self._turned_round(probe).forward(_reversed(train), probe)
 
     def error(self, train: Train, field: Field, probe: Field | None = None) -> float:
-        """An estimate of the error of `forward`, as a share of the output's RMS.
+        """An estimate of the error of `forward` or `bind`, as a share of the output's RMS.
 
         It is the change when every assumption of the plan is relaxed: finer points, wider windows
         and bands, no stop left out and no shortcuts. It is in double precision, except with media
@@ -215,7 +215,8 @@ class Plan:
                 other = layout.relaxed()
             except TooLargeError, TooSteepError:
                 other = layout.loosened()
-            return sampling_error(layout, other, self.parts(train), wavelength, *sent)
+            parts = self.parts(train)
+            return sampling_error(layout, other, parts, wavelength, *sent, cautious=True)
 
         with planning():
             return self._on_a_layout(estimate, train, field)
