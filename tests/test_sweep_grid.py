@@ -41,7 +41,7 @@ def test_values_are_read_into_si(key, given, expected):
 def test_each_point_has_the_settings_that_it_would_have_alone():
     overrides = {"slm1.aberration.defocus": "0.1 waves", "training.seed": 7}
     vary = parse_vary(
-        known_keys("paper"), ["laser.wavelength=700nm,800nm", "cell.temperature=50degC,60degC"]
+        known_keys("paper"), ["laser.wavelength=780nm,795nm", "cell.temperature=50degC,60degC"]
     )
     expected = [
         load_settings(
@@ -49,7 +49,7 @@ def test_each_point_has_the_settings_that_it_would_have_alone():
             overrides
             | {"laser.wavelength": colour, "cell.temperature": heat, "training.seed": seed},
         )
-        for colour in ("700 nm", "800 nm")
+        for colour in ("780 nm", "795 nm")
         for heat in ("50 degC", "60 degC")
         for seed in (7, 8)
     ]

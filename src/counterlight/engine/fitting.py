@@ -12,8 +12,8 @@ from counterlight.engine.layout import Layout
 from counterlight.engine.run import Accuracy, Parts
 from counterlight.errors import SamplingError, TooLargeError
 from counterlight.optics.arrays import Values, relative_error
-from counterlight.optics.element import Slab
-from counterlight.optics.grid import MAX_SAMPLES, Grid
+from counterlight.optics.element import Screen, Slab
+from counterlight.optics.grid import DIRECTIONS, MAX_SAMPLES, Grid
 
 _EFFORTS = range(-4, 8)
 _FRINGES = 16, 64, 256, 1024
@@ -47,7 +47,7 @@ def sampling_error(
     in single precision, which serves wherever the tolerance is far above its rounding.
 
     A `cautious` estimate, for a user to quote, also covers the faint modes that a bound train
-    drops, and the uneven convergence of a thin cell.
+    drops, and the uneven convergence of a thin cell on hard edges.
     """
 
     def both_ways(layout: Layout, dtype: Any, many: bool = False) -> list[Values]:
@@ -64,10 +64,19 @@ def sampling_error(
         float(max(map(relative_error, both_ways(layout, own, many), reference, strict=True)))
         for many in {False, cautious and not layout.nonlinear}
     )
-    if cautious and any(isinstance(part, Slab) and part.pointwise for part in parts):
+    if cautious and _has_thin_cell_and_edges(layout.links[0].start, parts):
         return change / _SEEN_IN_THIN_CELLS
     guessed = layout.nonlinear or layout.accuracy.most_fringes < inf
     return change / _SEEN_IN_MEDIA if guessed else change
+
+
+def _has_thin_cell_and_edges(source: Grid, parts: Parts) -> bool:
+    screens = [part for part in parts if isinstance(part, Screen)]
+    edged = any(
+        source[d].fill or any(each.edges(d) or each.pixels(d) or each.rims() for each in screens)
+        for d in DIRECTIONS
+    )
+    return edged and any(isinstance(part, Slab) and part.pointwise for part in parts)
 
 
 def fitted_layout(

@@ -153,7 +153,7 @@ class Cell(Section):
     resonance: float | None = setting(None, "nm", ASSUMED, "lets the atoms respond as on the D line at this wavelength, whatever the laser's", ge=300e-9, le=10e-6)
     rb85: float = setting(0.7217, "", RUBIDIUM, "the share of rubidium-85", ge=0, le=1)
     detuning: float | None = setting(None, "MHz", ASSUMED, "from the line's strongest or named transition; by default a sub-Doppler lock to it", ge=-20e9, le=20e9)
-    saturation_irradiance: float = setting(16.69, "mW/cm^2", RUBIDIUM, "of a cycling transition, πhcΓ/3λ³; it follows the D line unless you set it", gt=0, le=1e12)
+    saturation_irradiance: float = setting(16.69, "mW/cm^2", RUBIDIUM, "of a cycling transition; it follows the D line unless you set it", gt=0, le=1e12)
     transit_factor: float = setting(1.0, "", ASSUMED, "on the rate at which multi-level atoms cross the beam, which is uncertain by about two", ge=0.01, le=100)
     memory: float | None = setting(None, "ns", PERFECT, "how long a moving atom stays saturated", gt=0, le=10e-6)
     fluorescence: float = setting(0.0, "", PERFECT, "photons emitted for each one absorbed", ge=0, le=1)
