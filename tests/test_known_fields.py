@@ -8,6 +8,7 @@ from pytest import approx
 
 import counterlight as cl
 from counterlight import Field, FreeSpace, Grid, Lens, Plan, Train
+from counterlight.engine.rims import Nodes, open_share
 
 FINE, GAP = Grid.square(256, 2e-6), Train([FreeSpace(1e-3)])
 
@@ -138,3 +139,9 @@ def test_a_plan_that_is_too_large_offers_a_fix_that_works():
     with pytest.raises(cl.SamplingError, match=r"Iris needs .* fill of 1"):
         Plan(train, pixels, WAVELENGTH, output=Grid.square(40, 300e-6), effort=0, tolerance=0.05)
     Plan(train, pixels, WAVELENGTH, output=pixels, effort=0, tolerance=0.05)
+
+
+def test_a_round_edge_too_large_to_integrate_is_refused_before_allocating():
+    nodes = Nodes(np.linspace(-1, 1, 20_000), np.array([[-1.0, 1.0]]), 20_000)
+    with pytest.raises(cl.SamplingError, match="A round edge needs"):
+        open_share(cl.Iris(1.0).rims(), nodes, nodes, 1e-3)

@@ -6,6 +6,7 @@ import pytest
 from random_trains import judging
 
 # Consecutive, but for those that brute force cannot settle, or takes over two seconds for.
+# The last three need the estimate's margins for thin cells and for bound trains.
 SEEDS = [*range(3, 19), 21, 23, 24, 25, 28, 29, 30, 32, 33, 80498, 80957, 81296]
 
 

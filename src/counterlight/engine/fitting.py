@@ -60,10 +60,13 @@ def sampling_error(
     single = layout.nonlinear and layout.accuracy.tolerance >= _SINGLE_SERVES
     own, finest = (np.complex64, np.complex64) if single else (field.dtype, np.complex128)
     reference = both_ways(other, finest)
-    change = max(
-        float(max(map(relative_error, both_ways(layout, own, many), reference, strict=True)))
-        for many in {False, cautious and not layout.nonlinear}
-    )
+
+    def change_in(found: list[Values]) -> float:
+        return float(max(map(relative_error, found, reference, strict=True)))
+
+    change = change_in(both_ways(layout, own))
+    if cautious and not layout.nonlinear:
+        change = max(change, change_in(both_ways(layout, own, many=True)))
     if cautious and _has_thin_cell_and_edges(layout.links[0].start, parts):
         return change / _SEEN_IN_THIN_CELLS
     guessed = layout.nonlinear or layout.accuracy.most_fringes < inf

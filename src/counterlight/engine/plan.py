@@ -191,7 +191,7 @@ class Plan:
         return self._turned_round(probe).forward(_reversed(train), probe)
 
     def error(self, train: Train, field: Field, probe: Field | None = None) -> float:
-        """An estimate of the error of `forward` or `bind`, as a share of the output's RMS.
+        """An estimate of the error of `forward`, and without media of `bind`, over the RMS.
 
         It is the change when every assumption of the plan is relaxed: finer points, wider windows
         and bands, no stop left out and no shortcuts. It is in double precision, except with media

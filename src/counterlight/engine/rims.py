@@ -13,13 +13,11 @@ from math import ceil, sqrt
 
 import numpy as np
 
+from counterlight.engine.operators import MAX_VALUES
 from counterlight.errors import TooLargeError
 from counterlight.optics.arrays import Values, contract, matmul, namespace
 from counterlight.optics.element import Rim
 from counterlight.optics.quadrature import gauss_points, legendre
-
-_MOST_CHORD_POINTS = 2**28
-"""Over all the rows that cross a rim. Several arrays of this size, 2 GB each, are held at once."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def _inside_all(rims: Sequence[Rim], y: Nodes, x: Nodes, tolerance: float) -> Va
     # Rows are spaced by angle round the rim, as a chord's length is smooth in that. It still has
     # corners where it passes from cell to cell, which call for more rows.
     count = ceil(max(0.8 * (y.count + x.count) + 24, 30 / sqrt(tolerance) / len(y.cells)))
-    if count * len(y.cells) * len(x.positions) > _MOST_CHORD_POINTS:
+    if count * len(y.cells) * len(x.positions) > MAX_VALUES:
         raise TooLargeError(
             f"A round edge needs {len(y.positions)} × {len(x.positions)} points, which is too many."
         )
