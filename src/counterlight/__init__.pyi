@@ -69,6 +69,8 @@ from .optics.stops import Iris as Iris
 from .optics.stops import Obstruction as Obstruction
 from .optics.stops import RectangularStop as RectangularStop
 from .optics.stops import Slit as Slit
+from .optics.surfaces import Dust as Dust
+from .optics.surfaces import Etalon as Etalon
 from .optics.train import Attenuator as Attenuator
 from .optics.train import BeamSplitter as BeamSplitter
 from .optics.train import Plane as Plane

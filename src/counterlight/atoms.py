@@ -178,6 +178,10 @@ def abundance(isotope: str, rb85: float) -> float:
     return {"85Rb": rb85, "87Rb": 1 - rb85, "Cs": 1.0}[isotope]
 
 
+def metal_of(line: str) -> Metal:
+    return _CAESIUM if isotope_of(line) == _CS.name else _RUBIDIUM
+
+
 def mass_of(line: str) -> float:
     """In kilograms, of the atoms that `line` belongs to."""
     return next(each.mass for each in (_RB85, _RB87, _CS) if each.name == isotope_of(line))

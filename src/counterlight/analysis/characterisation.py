@@ -228,7 +228,7 @@ def gradient_cosines(bench: Bench, settings: Settings) -> np.ndarray:
     fresh = stack([bench.first_weights(b.inputs, training.initial_spread, rng) for b in batches])
     if bench.has_matrix_layers:
         fresh = *fresh[:-1], rng.uniform(-1, 1, fresh[-1].shape)
-    loss = LOSSES[training.loss]
-    found = both_gradients(bench, fresh, *stack(batches), training.logit_gain, rng, loss)
+    loss, wander = LOSSES[training.loss], bench.wander(stream(settings, "drift"), len(batches))
+    found = both_gradients(bench, fresh, *stack(batches), training.logit_gain, rng, loss, wander)
     flat = ([each.reshape(len(each), 1, -1) for each in kind] for kind in found)
     return np.array(list(map(cosines, *flat, strict=True)))

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from counterlight.bench.apparatus import precision_of
+from counterlight.bench.noise import at_updates
 from counterlight.designs.setup import Edit, Setup, network_of
 from counterlight.errors import SettingsError
 from counterlight.learning.history import scores
-from counterlight.learning.run import Run, split_seed
+from counterlight.learning.run import Run, split_seed, stream
 from counterlight.learning.sampling import bench_to_repeat_on, error_in_use
 from counterlight.learning.steps import infer
 from counterlight.learning.trained import trained_run, weights_for
@@ -33,7 +34,7 @@ def evaluate(
 ) -> "xr.Dataset":
     """The `accuracy` and `loss` of a run's last weights, on its held-out examples, with noise.
 
-    With nothing changed, they are the run's own last figures.
+    With nothing changed, they are the run's own last figures: any `drift` is that at its end.
 
     Args:
         run: A training's result, its file or its folder.
@@ -59,7 +60,9 @@ def evaluate(
     # The training drew one set of noise before its first epoch, and one after each.
     for _ in range(result.sizes["epoch"] - 1):
         trial.frames(trial.validation.inputs)
-    frames = trial.frames(trial.validation.inputs)
+    inputs, noise = trial.frames(trial.validation.inputs)
+    path = trial.bench.wander(stream(scored, "drift"), int(result.updates[-1]) + 1)
+    frames = inputs, at_updates(noise, path, -1)
     with precision_of(trial.bench):
         read = infer(*cast(stack([(trial.bench, weights, *frames)]), trial.bench.dtype))
     outputs = np.asarray(read).reshape(-1, read.shape[-1])[: len(trial.validation.labels)]

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from counterlight.bench.drift import Wander
 from counterlight.bench.gauge import Gauge
 from counterlight.bench.noise import Fill
 from counterlight.optics.arrays import Array, cast
@@ -59,6 +60,10 @@ class Apparatus(eqx.Module):
 
     def silence(self, frames: int) -> Any:
         return self.noise(np.zeros, frames)
+
+    def wander(self, rng: np.random.Generator, updates: int) -> Wander | None:
+        """How far it drifts over so many updates, if it does. `at_updates` puts that in its noise."""
+        return None
 
     @abstractmethod
     def with_ideal_sensors(self) -> Self:

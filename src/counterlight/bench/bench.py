@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Complex, Float, Inexact
 
 from counterlight.bench.apparatus import Apparatus, Weights
+from counterlight.bench.drift import Drift, Wander
 from counterlight.bench.noise import (
     BOTH,
     EXPOSURES,
@@ -79,6 +80,7 @@ class Bench(Apparatus):
         weights: What the displays show.
         pump_amplitude, probe_amplitude: On the two sources for a value of 1, in √(W/m²).
         power_noise: The laser's relative RMS, from frame to frame.
+        drift: How it drifts after its calibration, if it does.
         rules: How each display's gradient is read.
         emitters: The name of each medium that adds noise, with its place among the slabs.
 
@@ -102,6 +104,7 @@ class Bench(Apparatus):
     probe_amplitude: Scalar
     probe_open: Scalar
     power_noise: Scalar
+    drift: Drift | None
     protocol: Protocol = eqx.field(static=True)
     rules: tuple[GradientRule, ...] = eqx.field(static=True)
     emitters: tuple[tuple[str, int], ...] = eqx.field(static=True)
@@ -150,6 +153,9 @@ class Bench(Apparatus):
         }
         modulators, emitters = [each.name for each in self.displays], list(dict(self.emitters))
         return drawn_noise(fill, batches, frames, modulators, shapes, emitters)
+
+    def wander(self, rng: np.random.Generator, updates: int) -> Wander | None:
+        return self.drift and self.drift.path(rng, updates, [each.name for each in self.detectors])
 
     def with_ideal_sensors(self) -> "Bench":
         ideal = (replace(each, sensor=Sensor()) for each in self.detectors)
@@ -273,9 +279,10 @@ class Bench(Apparatus):
         if self.probe_source:
             peak = xp.maximum(abs(errors).max(axis=-1, keepdims=True), _LEAST_ERROR)
             peak = peak if scaled else xp.ones_like(peak)
-            return amplitude * self.probe_source.field(errors / peak), peak
+            lighting = self._pointing(noise, self.probe_source.stripes)
+            return amplitude * self.probe_source.field(errors / peak, lighting), peak
         # The reply's phase is known only against the detector's reference, which drifts.
-        drift = xp.exp(1j * output.phase_drift * noise.drift[output.name])
+        drift = xp.exp(1j * noise.reference_phase(output.name, output.phase_drift))
         reply = output.reply(errors, self.field_at(output, forward.light))
         peak = xp.maximum(abs(reply).max(axis=(-2, -1)), _LEAST_ERROR)[:, None]
         reply = reply * (amplitude * drift / peak[..., None])
@@ -286,7 +293,7 @@ class Bench(Apparatus):
     ) -> tuple[Passage, Passage]:
         """The trips of the pump and of the probe, while both are on."""
         train, weak, pump = self._train(noise, BOTH), self.protocol.iterations == 0, forward.light
-        sent = sent * self._laser(noise, BOTH)
+        sent = sent * noise.laser(BOTH, self.power_noise)
         probe = train.backward(sent, pump, weak)
         for _ in range(self.protocol.iterations - 1):
             pump = train.forward(self._pump(forward.inputs, noise, BOTH), probe)
@@ -345,7 +352,7 @@ class Bench(Apparatus):
         readings = read(*beams, BOTH)
         if not self.protocol.subtract:
             return readings
-        sent, weak = sent * self._laser(noise, PROBE_ONLY), self.protocol.iterations == 0
+        sent, weak = sent * noise.laser(PROBE_ONLY, self.power_noise), self.protocol.iterations == 0
         alone = self._train(noise, PROBE_ONLY).backward(sent, None, weak)
         dark = read(None, alone, PROBE_ONLY), read(forward.light, None, PUMP_ONLY)
         return [both - probe - pump for both, probe, pump in zip(readings, *dark, strict=True)]
@@ -354,16 +361,18 @@ class Bench(Apparatus):
         slabs = list(self.optics.train.slabs)
         for name, place in self.emitters:
             slabs[place] = slabs[place].seeded(noise.emission[name][exposure])
+        if noise.wander:
+            slabs = [slab.warmed(noise.wander.temperature) for slab in slabs]
         return replace(self.optics.train, slabs=tuple(slabs))
 
-    def _laser(self, noise: Noise, exposure: int) -> Float[Array, "... frame 1 1"]:
-        """The laser's amplitude in each frame, over its mean."""
-        return abs(1 + self.power_noise * noise.power[..., exposure, :, None, None]) ** 0.5
+    def _pointing(self, noise: Noise, source: Source) -> Complex[Array, "..."]:
+        return self.drift.tilt(noise.wander, source.grid.x) if self.drift and noise.wander else 1.0
 
     def _pump(
         self, inputs: Float[Array, "... frame input"], noise: Noise, exposure: int
     ) -> Inexact[Array, "... frame y x"]:
-        return self.pump_amplitude * self._laser(noise, exposure) * self.source.field(inputs)
+        lighting = noise.laser(exposure, self.power_noise) * self._pointing(noise, self.source)
+        return self.pump_amplitude * lighting * self.source.field(inputs)
 
     def _read(
         self,
@@ -373,7 +382,8 @@ class Bench(Apparatus):
         exposure: int,
         glow: Float[Array, "... bin"] = 0.0,
     ) -> Float[Array, "... frame bin"]:
-        normal, drift = noise.cameras[detector.name], noise.drift[detector.name]
+        normal = noise.cameras[detector.name]
         normal = normal[..., exposure, :, :] if detector.sees_probe else normal
-        laser, drift = self._laser(noise, exposure), drift[..., None, None, None]
-        return detector.read(field, Conditions(normal, laser, drift, glow))
+        laser = noise.laser(exposure, self.power_noise)
+        phase = noise.reference_phase(detector.name, detector.phase_drift)[..., None, None, None]
+        return detector.read(field, Conditions(normal, laser, phase, glow))

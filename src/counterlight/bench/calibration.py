@@ -1,7 +1,4 @@
-"""Calibration as a lab does it: steps that measure the bench, and keep what they find by name.
-
-Frames are averaged until their noise is gone, so a calibration does not depend on the seed.
-"""
+"""Calibration as a lab does it: steps that measure the bench, and keep what they find by name."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping

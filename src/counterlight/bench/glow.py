@@ -9,7 +9,7 @@ from jaxtyping import Float
 from counterlight.engine.bound import BoundTrain, Passage
 from counterlight.engine.plan import Plan
 from counterlight.optics.arrays import Array, Scalar, contract
-from counterlight.optics.grid import Axis, Direction, Grid
+from counterlight.optics.grid import Direction, Grid
 
 
 class Glow(eqx.Module):
@@ -46,11 +46,6 @@ class Fluorescence(NamedTuple):
         slab = plan.place(self.cell)
         cell, other = plan.samplings[slab].grid, "x" if self.direction == "y" else "y"
         neurons, side = bins[self.direction], bins[other]
-        along = _shared_lengths(neurons, cell[self.direction], neurons.sample_width)
-        across = _shared_lengths(side, cell[other], min(side.width, self.opening))[0]
+        along = neurons.overlaps(cell[self.direction])[::-1]
+        across = side.overlaps(cell[other], min(side.width, self.opening))[0]
         return Glow(self.share * along, across, slab, self.direction)
-
-
-def _shared_lengths(bins: Axis, cells: Axis, width: float) -> np.ndarray:
-    apart = np.abs(bins.coordinates[::-1, None] - cells.coordinates)
-    return np.clip((width + cells.pitch) / 2 - apart, 0, min(width, cells.pitch))

@@ -8,11 +8,12 @@ import jax
 import numpy as np
 from jaxtyping import Complex, Float
 
+from counterlight.bench.averaging import Averaging
 from counterlight.bench.bench import Bench
 from counterlight.bench.calibration import Calibration, Lab, Step, exposure_for
 from counterlight.bench.frames import Frames
 from counterlight.cameras import peaks
-from counterlight.devices.detectors import Camera, bin_power, phasor
+from counterlight.devices.detectors import Camera, bin_power
 from counterlight.devices.matrix_display import MatrixDisplay
 from counterlight.errors import SettingsError
 from counterlight.optics.arrays import Array, namespace
@@ -22,8 +23,24 @@ _MATRICES, _VECTORS = 6, 4
 _LEAST_THROUGHPUT = 1e-7
 
 
+@dataclass(frozen=True, kw_only=True)
+class _OnCameras(Step):
+    """A step that reads the cameras.
+
+    Attributes:
+        frames: How many noisy ones are averaged for each reading. With `None`, there is no noise.
+        seed: Fixes that noise.
+    """
+
+    frames: int | None = None
+    seed: int = 0
+
+    def averaging(self, bench: Bench, stream: int) -> Averaging:
+        return Averaging(self.frames, np.random.default_rng([self.seed, stream]), bench.power_noise)
+
+
 @dataclass(frozen=True)
-class CorrectWeights(Step):
+class CorrectWeights(_OnCameras):
     """Lights one input at a time, with the media out, and watches each layer's camera.
 
     Attributes:
@@ -39,7 +56,8 @@ class CorrectWeights(Step):
             bench = lab.bench(calibration, media=False)
             display = bench.displays[layer]
             assert isinstance(display, MatrixDisplay)
-            pistons, table = self._measured(partial(_responses, bench, layer), display)
+            respond = partial(_responses, bench, self.averaging(bench, layer + 1), layer)
+            pistons, table = self._measured(respond, display)
             calibration = calibration.adjusted(display.name, pistons=pistons, table=table)
         return calibration
 
@@ -99,7 +117,7 @@ class MeterPower(Step):
 
 
 @dataclass(frozen=True)
-class LockReferences(Step):
+class LockReferences(_OnCameras):
     """Sets each camera's reference, exposure and gain, so that it reads its own product.
 
     That is done with the media out. They shift the phase, so each reference is locked again once
@@ -109,10 +127,12 @@ class LockReferences(Step):
     def __call__(self, lab: Lab, calibration: Calibration) -> Calibration:
         (bench, bare), frames = _showing_products(lab, calibration)
         within, without, bare_parts = _fields(bench, frames), _fields(bare, frames), {}
+        reader = self.averaging(bench, 0)
         for name, peak in peaks(bench.layers).items():
-            camera, areas = bare.detector(name), bench.detector(name).areas
-            found = bare_parts[name] = _readout(camera, without[name], frames.ideal[name], peak)
-            shift = phasor(within[name], areas) * phasor(without[name], camera.areas).conj()
+            camera, field = bare.detector(name), without[name]
+            found = bare_parts[name] = _readout(reader, camera, field, frames.ideal[name], peak)
+            after = reader.phasor(bench.detector(name), within[name])
+            shift = after * reader.phasor(camera, field).conj()
             xp = namespace(shift)
             reference = found["reference"] * xp.exp(1j * xp.angle(shift.sum(axis=(0, 1))))
             calibration = calibration.adjusted(name, **found | {"reference": reference})
@@ -120,7 +140,11 @@ class LockReferences(Step):
 
 
 def _responses(
-    bench: Bench, layer: int, commands: np.ndarray, pistons: Float[Array, "neuron input"]
+    bench: Bench,
+    reader: Averaging,
+    layer: int,
+    commands: np.ndarray,
+    pistons: Float[Array, "neuron input"],
 ) -> Complex[Array, "command neuron input"]:
     """The field in each bin, for each input alone. A dark frame removes what leaks."""
     displays, inputs = list(bench.displays), bench.layers[layer]
@@ -134,7 +158,7 @@ def _responses(
     shown = replace(bench, displays=tuple(displays)).showing(weights, bench.silence(1))
     values = np.ones((1, 1, bench.layers[0])) if layer else alone
     camera, light = bench.detectors[layer], shown.optics.train.forward(bench.source.field(values))
-    seen = phasor(shown.field_at(camera, light), camera.areas)
+    seen = reader.phasor(camera, bench.pump_amplitude * shown.field_at(camera, light))
     return (seen[:, :-1] - seen[:, -1:]).swapaxes(1, 2)
 
 
@@ -169,6 +193,7 @@ def _fields(bench: Bench, frames: Frames) -> dict[str, Complex[Array, "matrix ve
 
 
 def _readout(
+    reader: Averaging,
     camera: Camera,
     field: Complex[Array, "matrix vector bin point"],
     ideal: Float[Array, "matrix vector bin"],
@@ -179,11 +204,13 @@ def _readout(
     def slope(measured: Array) -> Array:
         return (measured * ideal).sum(axis=(0, 1)) / (ideal**2).sum(axis=(0, 1))
 
-    reference = camera.contrast * peak * slope(phasor(field, camera.areas))
+    reference = camera.contrast * peak * slope(reader.phasor(camera, field))
     dark = bin_power(reference[:, None], camera.areas)
     exposure = exposure_for(camera, dark.max() * (1 + 1 / camera.contrast) ** 2)
     electrons_per_watt = exposure * camera.responsivity
-    offset = (dark * electrons_per_watt) ** 0.5
-    roots = (bin_power(field + reference[:, None], camera.areas) * electrons_per_watt) ** 0.5
+    # Each product has a frame of the reference alone beside it.
+    alone, lit = (reader.watts(camera, f, reference[:, None], exposure) for f in (0 * field, field))
+    offset = (alone.mean(axis=(0, 1)) * electrons_per_watt) ** 0.5
+    roots = (lit * electrons_per_watt + 1e-20) ** 0.5
     gain = 1 / slope(roots - offset)
     return {"reference": reference, "exposure": exposure, "offset": offset, "gain": gain}

@@ -74,6 +74,7 @@ class Mounted(NamedTuple):
             amplitude(calibration.probe_amplitude, probe_scale, probe_irradiance),
             0.0 if probe.blocked else 1.0,
             np.float64(0) + laser.noise,
+            network.drift,
             Protocol(probe.iterations if plan.network.probe.power else 0, probe.subtract),
             tuple(network.gradients[each.name] for each in network.displays),
             tuple((m.name, plan.main.place(m.name)) for m in network.media if m.emits),

@@ -6,6 +6,7 @@ from itertools import count
 from typing import NamedTuple, TypeGuard
 
 from counterlight.bench.calibration import Step
+from counterlight.bench.drift import Drift
 from counterlight.bench.glow import Fluorescence
 from counterlight.bench.rules import GradientRule
 from counterlight.devices.detectors import Bins, Detector
@@ -16,7 +17,7 @@ from counterlight.errors import SettingsError
 from counterlight.optics.arrays import Scalar
 from counterlight.optics.element import Element, Modulator, Slab
 from counterlight.optics.grid import Grid
-from counterlight.optics.train import BeamSplitter, Train
+from counterlight.optics.train import BeamSplitter, Plane, Train
 
 Window = tuple[float | None, float | None]
 """A height and a width about the axis, in metres. `None` takes that of the light."""
@@ -82,6 +83,8 @@ class Network:
         tolerance: The relative error allowed in any reading.
         precision: "complex64" or "complex128".
         first_effort: The step of the ladder of grids that is tried first.
+        drift: How the bench drifts after its calibration, if it does.
+        windows: The names of the parts that are taken out together with the media.
     """
 
     laser: Laser
@@ -99,6 +102,8 @@ class Network:
     precision: str = "complex64"
     first_effort: int = 0
     field_cameras: Mapping[str, FieldCameras] = field(default_factory=dict)
+    drift: Drift | None = None
+    windows: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "train", _with_named_media(self.train))
@@ -138,6 +143,7 @@ class Network:
     def without_media(self) -> "Network":
         """The network as it stands during calibration, with each medium `removed`."""
         train = self.train.mapped(lambda part: part.removed() if _is_medium(part) else part)
+        train = train.mapped(lambda e: Plane(name=e.name) if e.name in self.windows else e)
         return replace(self, train=train, probe=self.probe._replace(subtract=False))
 
 

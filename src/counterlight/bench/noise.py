@@ -5,12 +5,14 @@ device, on how runs are batched, or on which sources of noise are switched on.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Float
 
-from counterlight.optics.arrays import Array
+from counterlight.bench.drift import Wander
+from counterlight.optics.arrays import Array, Scalar, namespace
 
 PUMP_ONLY, PROBE_ONLY, BOTH = EXPOSURES = range(3)
 
@@ -30,6 +32,7 @@ class Noise(NamedTuple):
         cameras: For each detector's readings. A probe's camera has a set for each exposure. A
             modulator whose gradient is an overlap has one seed, for its field cameras.
         emission: For each medium that emits, a seed for each exposure.
+        wander: How far the bench has drifted since its calibration, if `at_updates` has said.
     """
 
     flicker: dict[str, Float[Array, "..."]]
@@ -37,6 +40,37 @@ class Noise(NamedTuple):
     power: Float[Array, "... exposure frame"]
     cameras: dict[str, Float[Array, "..."]]
     emission: dict[str, Float[Array, "... exposure"]]
+    wander: Wander | None = None
+
+    def laser(self, exposure: int, rms: Scalar) -> Float[Array, "... frame 1 1"]:
+        """The laser's amplitude in each frame over its mean, for this relative RMS of its power."""
+        power = abs(1 + rms * self.power[..., exposure, :])
+        if self.wander:
+            power = power * namespace(self.wander).exp(self.wander.power[..., None])
+        return power[..., None, None] ** 0.5
+
+    def reference_phase(self, detector: str, rms: Scalar) -> Float[Array, "..."]:
+        """In radians, for a reference that has this RMS from batch to batch."""
+        jitter = rms * self.drift[detector]
+        return jitter + self.wander.phases[detector] if self.wander else jitter
+
+
+def at_updates[Draws](draws: Draws, path: Wander | None, updates: Any) -> Draws:
+    """Put each `Noise` among `draws` at its place on a path of drift.
+
+    Args:
+        draws: A `Noise`, or any tree that holds some.
+        path: From the bench's `wander`.
+        updates: An index into the path, for all the batches or for each along their first axis.
+    """
+
+    def placed(noise: Any) -> Any:
+        if path is None or not isinstance(noise, Noise):
+            return noise
+        moments = np.broadcast_to(updates, noise.power.shape[:-2][::-1]).T
+        return noise._replace(wander=jax.tree.map(lambda x: x[moments].astype(np.float32), path))
+
+    return jax.tree.map(placed, draws, is_leaf=lambda each: isinstance(each, Noise))
 
 
 def drawn_noise(

@@ -10,6 +10,7 @@ from jaxtyping import Float
 from counterlight.bench.apparatus import precision_of
 from counterlight.bench.bench import Bench
 from counterlight.bench.frames import Frames
+from counterlight.bench.noise import at_updates
 from counterlight.optics.arrays import Array
 
 
@@ -30,6 +31,8 @@ def random_products(
     shapes = [display.shape for display in bench.displays]
     frames = Frames.random(rng, bench.layers, matrices, vectors, shapes)
     noise = bench.noise(rng.standard_normal, vectors, (matrices,))
+    # Each matrix takes the time of one update. The drift has a stream of its own.
+    noise = at_updates(noise, bench.wander(rng.spawn(1)[0], matrices), np.arange(matrices))
     noise = noise if noisy else bench.noise(np.zeros, vectors, (matrices,))
     bench = bench if noisy else bench.with_ideal_sensors()
     weights = [matrix[:, 0] for matrix in frames.weights]

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from counterlight.cameras import numbered
+from counterlight.cameras import numbered, sees_probe
 from counterlight.designs.dense_windows import meters, views
 from counterlight.designs.layout import Layout, oriented, summed_axis
 from counterlight.designs.listing import Listing, Table, listed, table
 from counterlight.designs.place import Size, square
 from counterlight.lab.placement import Area
-from counterlight.media.vapour import mean_chord
 from counterlight.optics.arrays import Scalar, namespace
 from counterlight.settings.kinds import devices, media, optics
 from counterlight.settings.model import Settings
+
+_SURFACES = 100  # More than any bench has.
 
 _ACROSS_A_SLIT = 0.4
 """The share of the steepest light's walk that a cell holds. The second slit stops the rest."""
@@ -21,25 +22,48 @@ _ACROSS_A_SLIT = 0.4
 
 def dense(settings: Settings, planned: Sequence[Settings]) -> Listing:
     """DMD → (SLM → iris → fan-in → slit → cell → slit → fan-out) … → SLM → fan-in → probe's arm."""
-    writer = _Writer(settings, planned[0])
+    writer = _Writer(settings, planned)
     return Listing(listed(settings, writer.tables()), writer.views, writer.meters)
 
 
 def cell_table(settings: Settings, nominal: Settings, **fields: Any) -> Any:
     """The vapour that `[cell]` describes, planned for the drive of the `nominal` settings."""
     own = {"unabsorbed": settings.probe.unabsorbed, "planned_saturation": _saturation(nominal)}
-    own["chord"] = mean_chord(*_mode(settings, nominal))
+    own["mode_height"], own["mode_width"] = _mode(settings, nominal)
     return table(media.Cell, "", settings.cell, centred=True, **own | fields)[1]
 
 
+def bin_size(settings: Settings, camera: str) -> Size:
+    """A camera's bin along its row of neurons, and across it, in whole pixels.
+
+    Unless `camera.binning` is set, it is the mode that the last slit has left. No slit stands before
+    the outputs, so their bins do the summing: each is a square of a fifth of λf/D, for the length D
+    that is summed.
+    """
+    pixel, binning, layout = settings.camera.pixel, settings.camera.binning, Layout(settings)
+    if binning:
+        return square(pixel * binning)
+    slit = (
+        settings.slit.width if sees_probe(camera) else settings.slit2.width or settings.slit.width
+    )
+    sides = _mode(settings, settings)[0], max(slit, _blur(settings))
+    if camera == f"z{layout.depth}":
+        column = layout.lengths[-1] * settings.hologram.pitch * settings.optics.fan_magnification
+        summing = settings.laser.wavelength * settings.optics.fan_focal_length / layout.lit[-2] / 5
+        sides = min(summing, column / 2), summing
+    length, width = (pixel * max(round(side / pixel), 1) for side in sides)
+    return length, width
+
+
 class _Writer:
-    """`settings` may hold traced values, and `nominal` fixes the layout.
+    """`settings` may hold traced values, and the first of `planned` fixes the layout.
 
     Every hidden layer is made from the same sections of the settings as the first.
     """
 
-    def __init__(self, settings: Settings, nominal: Settings) -> None:
-        self.settings, self.nominal, self.layout = settings, nominal, Layout(nominal)
+    def __init__(self, settings: Settings, planned: Sequence[Settings]) -> None:
+        self.settings, self.nominal, self._planned = settings, planned[0], planned
+        self.layout = Layout(self.nominal)
         self.views, self.meters = views(self.layout), meters(self.layout)
 
     def tables(self) -> list[Table]:
@@ -105,6 +129,7 @@ class _Writer:
             table(optics.RectangularStop, f"iris{layer}", s.section(iris), **lit),
             table(optics.FourierLens, focal_length=imaging),
             self._plane(f"products{layer}"),
+            *self._dust(layer),
             self._fan(
                 2 * layer - 1, lens, s.optics.fan_magnification, layer, layout.lit[layer - 1]
             ),
@@ -120,7 +145,9 @@ class _Writer:
             self._slit(numbered("slit", 2 * layer - 1), s.slit, s.slit.width, layer),
             *self._gain(layer),
             *self._relay(f"relay{2 * layer - 1}", s.relay1),
+            *self._window(2 * layer - 1),
             self._cell(layer),
+            *self._window(2 * layer),
             *self._relay(f"relay{2 * layer}", s.relay2)[::-1],
             self._slit(f"slit{2 * layer}", s.slit2, second, layer),
             self._camera(f"a{layer}", layer),
@@ -167,7 +194,38 @@ class _Writer:
         nominal, walk = self.nominal, f"margin_walk_{summed_axis(layer)}"
         one_lobe = 0.8 < nominal.slit.width / _blur(nominal) < 4.4
         fields = _lit(self.layout.modes(layer)) | {walk: _ACROSS_A_SLIT if one_lobe else 1.0}
+        fields["mode_rows"], fields["mode_columns"] = oriented(layer, self.layout.layers[layer], 1)
+        size = oriented(layer, *_mode(self.settings, nominal))
+        fields["mode_height"], fields["mode_width"] = size
         return numbered("cell", layer), cell_table(self.settings, nominal, **fields)
+
+    def _dust(self, layer: int) -> list[Table]:
+        """On a surface at an SLM's image. On the SLM itself, it would take many times the points."""
+        own, lit = self.nominal.windows, self.layout.lit
+        height, width = oriented(layer, lit[layer], lit[layer - 1])
+        specks = {
+            "coverage": own.dust,
+            "diameter": own.dust_diameter,
+            "seed": self._seed(2 * layer),
+        }
+        dust = table(optics.Dust, f"dust{layer}", height=height, width=width, **specks)
+        return [dust] if own.dust else []
+
+    def _window(self, number: int) -> list[Table]:
+        """One of a cell's two windows, at its face."""
+        if not any(each.windows.reflectance for each in self._planned):
+            return []
+        cell = self.settings.cell
+        half = cell.length / 2 if cell.model == "sliced" else 0.0
+        own = {"seed": self._seed(2 * number + 1), "direction": summed_axis((number + 3) // 2)}
+        etalon = table(optics.Etalon, f"window{number}", self.settings.windows, on_cell=True, **own)
+        to_face = -half if number % 2 else half
+        there, back = (table(optics.Space, distance=each) for each in (to_face, -to_face))
+        return [there, etalon, back]
+
+    def _seed(self, surface: int) -> int:
+        """A different one for each surface, and for each value of `windows.seed`."""
+        return _SURFACES * self.nominal.windows.seed + surface
 
     def _gain(self, layer: int) -> list[Table]:
         """An amplifier on the slit's image, and one more slit that cuts its stray emission."""
@@ -186,13 +244,15 @@ class _Writer:
     def _camera(self, name: str, layer: int) -> Table:
         s, nominal = self.settings, self.nominal
         pitch = nominal.hologram.pitch * nominal.optics.fan_magnification
+        length, size = bin_size(nominal, name)
         return table(
             devices.Camera,
             name,
             s.camera,
             direction=summed_axis(layer + 1),
             spacing=self.layout.spacings[layer] * pitch,
-            size=nominal.camera.pixel * nominal.camera.binning,
+            length=length,
+            size=size,
             focal_length=s.optics.relay_focal_length,
             aperture=s.optics.relay_aperture,
         )

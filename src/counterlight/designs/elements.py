@@ -17,9 +17,13 @@ from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.masks import Mask, PhaseMask
 from counterlight.optics.plates import ZernikePlate
 from counterlight.optics.sources import hermite_gauss_beam, laguerre_gauss_beam
+from counterlight.optics.surfaces import Dust, Etalon
 from counterlight.optics.train import Attenuator, BeamSplitter, Train
 from counterlight.settings.kinds import optics as kinds
 from counterlight.settings.part import Part
+
+_GLASS = 1.45
+"""The refractive index of fused silica in the near infrared."""
 
 _read_mask = cached_by_file(read_image)
 
@@ -60,6 +64,13 @@ def passive_element(part: Part, place: Place) -> Element:
             return _beam(part, place)
         case kinds.ZernikePlate():
             return ZernikePlate({**part.aberration}, part.radius, name)
+        case kinds.Dust():
+            own = place.nominal  # The specks are counted, so they cannot follow traced values.
+            area = own.height or place.lit[0], own.width or place.lit[1]
+            return Dust.scattered(own.coverage, own.diameter, *area, own.seed, name)
+        case kinds.Etalon():
+            fringes = 2 * _GLASS * part.wedge / place.wavelength
+            return Etalon.seeded(part.reflectance, fringes, part.direction, part.seed, place.name)
         case kinds.Mask():
             return _mask(part, name)
     if not isinstance(element := part.element(), Element):

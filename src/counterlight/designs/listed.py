@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from math import inf, pi
 from typing import Any
 
 from counterlight.bench.calibration import LevelOutputs, Step
+from counterlight.bench.drift import Drift
 from counterlight.bench.glow import Fluorescence
 from counterlight.bench.matrix_steps import CorrectWeights, LockReferences, MeterPower
 from counterlight.bench.network import Laser, Network, Probe, Window
@@ -26,6 +28,7 @@ from counterlight.devices.detectors import Detector
 from counterlight.devices.displays import Display
 from counterlight.devices.field_cameras import FieldCameras
 from counterlight.devices.matrix_display import MatrixDisplay
+from counterlight.errors import SettingsError
 from counterlight.lab.placement import Placement
 from counterlight.optics.element import Element
 from counterlight.optics.train import Plane, Train
@@ -53,7 +56,7 @@ class Builder:
     """
 
     def __init__(self, settings: Settings, planned: Sequence[Settings]) -> None:
-        self.settings = settings
+        self.settings, self._planned = settings, planned
         self.placements: dict[str, Callable[[], Placement]] = {}
         self._elements: list[Element] = []
         self._displays: list[Display] = []
@@ -94,6 +97,8 @@ class Builder:
             settings.sampling.precision,
             _UNGUIDED if unguided else 0,
             self._field_cameras,
+            self._drift(),
+            tuple(name for name, each in settings.sections(optics.Etalon).items() if each.on_cell),
         )
 
     def _add(self, part: Part, place: Place) -> Element:
@@ -167,11 +172,28 @@ class Builder:
     def _matrix_steps(self) -> tuple[Step, ...]:
         settings = self.settings
         (pump, *_, probe), cells = settings.parts.values(), list(settings.sections(media.Cell))
-        return (
-            CorrectWeights(settings.calibration.wavefront, settings.calibration.table),
-            MeterPower(pump.metered_at or cells[0], probe.metered_at or cells[-1]),
-            LockReferences(),
-        )
+        own = settings.calibration
+        meter = MeterPower(pump.metered_at or cells[0], probe.metered_at or cells[-1])
+        correct = CorrectWeights(own.wavefront, own.table, frames=own.frames, seed=own.seed)
+        # Noisy frames need the laser at about its working power from the start.
+        first = (meter, correct) if own.frames else (correct,)
+        return *first, meter, LockReferences(frames=own.frames, seed=own.seed)
+
+    def _drift(self) -> Drift | None:
+        own, (nominal, *_) = self.settings.drift, self._planned
+        if not any(each.drift.is_on for each in self._planned):
+            return None
+        # The tilt is shown as a step of phase on each of the source's pixels.
+        wavelength, tolerance = nominal.laser.wavelength, nominal.sampling.tolerance
+        most = tolerance * 6**0.5 * wavelength / (2 * pi * self._source.grid.x.pitch)
+        if nominal.drift.pointing > most:
+            raise SettingsError(
+                f"drift.pointing = {nominal.drift.pointing * 1e6:.3g} urad: the source's pixels "
+                f"follow up to {most * 1e6:.2g} urad. Lower it, or raise sampling.tolerance."
+            )
+        sizes, every = (own.phase, own.pointing, own.power, own.temperature), own.recalibration
+        times = own.memory, own.update_time, inf if every is None else every
+        return Drift(*sizes, *times, wavelength)
 
 
 def _with_distinct_axes(displays: list[Display], layers: tuple[int, ...]) -> tuple[Display, ...]:

@@ -2,16 +2,17 @@
 
 from math import log
 
-from counterlight.atoms import mass_of
-from counterlight.designs.place import Place
+from counterlight.atoms import mass_of, metal_of
+from counterlight.designs.place import Place, Size
 from counterlight.errors import SettingsError
 from counterlight.media.amplifier import Amplifier
 from counterlight.media.cell import Margins, SlicedCell, ThinCell
 from counterlight.media.lines import Doppler, Homogeneous
 from counterlight.media.tabulated import VelocityResolved
-from counterlight.media.vapour import Vapour, mean_chord, thermal_speed, transit_rate
+from counterlight.media.vapour import Vapour, density_slope, mean_chord, thermal_speed, transit_rate
 from counterlight.optics.arrays import Scalar
 from counterlight.optics.element import Element
+from counterlight.optics.grid import Axis, Grid
 from counterlight.optics.paraxial import FreeSpace
 from counterlight.optics.train import Plane, Train
 from counterlight.settings import schema
@@ -35,12 +36,14 @@ def peak_depth(cell: schema.Cell, wavelength: float, name: str = "cell") -> Scal
     return depth
 
 
-def vapour_cell(cell: kinds.Cell, wavelength: float, name: str = "cell") -> ThinCell:
-    """The vapour alone. The table may hold traced values, and must state its `chord`."""
+def vapour_cell(cell: kinds.Cell, wavelength: float, modes: Grid, name: str = "cell") -> ThinCell:
+    """The vapour alone, lit by these `modes`. The table may hold traced values."""
     temperature = _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
     mass, line = mass_of(cell.line), Homogeneous()
     if cell.is_multi_level or cell.detuning is not None:
-        transit = cell.transit_factor * transit_rate(temperature, mass, cell.chord)
+        stated = zip((cell.mode_height, cell.mode_width), (modes.y, modes.x), strict=True)
+        chord = mean_chord(*(axis.sample_width if size is None else size for size, axis in stated))
+        transit = cell.transit_factor * transit_rate(temperature, mass, chord)
         line = VelocityResolved.of_vapour(
             cell.line,
             cell.resonance or wavelength,
@@ -57,6 +60,8 @@ def vapour_cell(cell: kinds.Cell, wavelength: float, name: str = "cell") -> Thin
         "saturation_irradiance": cell.saturation_irradiance,
         "line": line,
         "transport": None if cell.memory is None else speed * cell.memory,
+        "modes": modes if cell.is_multi_level and cell.flight else None,
+        "density_slope": density_slope(metal_of(cell.line), temperature),
         "unabsorbed": cell.unabsorbed,
         "planned_saturation": cell.planned_saturation or 0.0,
         "margins": Margins(cell.margin_points, cell.margin_fringes, cell.margin_slices, walk),
@@ -72,9 +77,7 @@ def cell_in_place(part: kinds.Cell, place: Place) -> Train:
 
     If no planned train gives it any depth, it is empty space, which needs no grid.
     """
-    if part.chord is None:
-        part = part.model_copy(update={"chord": mean_chord(*place.area())})
-    cell = vapour_cell(part, place.wavelength, place.name)
+    cell = vapour_cell(part, place.wavelength, _modes(place.nominal, place.area()), place.name)
     empty = all(each.parts[place.name].optical_depth == 0 for each in place.planned)
     length = cell.length if isinstance(cell, SlicedCell) else 0.0
     return _housed(part, place, [*place.plates()], cell.removed() if empty else cell, length)
@@ -92,6 +95,17 @@ def amplifier_in_place(part: kinds.Amplifier, place: Place, exposure: Scalar) ->
         name=place.name,
     )
     return _housed(part, place, [], medium, part.length)
+
+
+def _modes(cell: kinds.Cell, lit: Size) -> Grid:
+    """A cell's modes, as the lit parts of pixels. Those that would overlap just touch."""
+
+    def axis(count: int, size: float | None, whole: float) -> Axis:
+        pitch = (cell.mode_spacing or whole / count) if count > 1 else size or whole
+        return Axis(count, pitch, fill=min((size or pitch) / pitch, 1.0))
+
+    counts, sizes = (cell.mode_rows, cell.mode_columns), (cell.mode_height, cell.mode_width)
+    return Grid(*map(axis, counts, sizes, lit, strict=True))
 
 
 def _housed(

@@ -1,6 +1,7 @@
 """The devices that turn light into one number for each neuron or output."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -24,13 +25,13 @@ class Conditions(NamedTuple):
     Attributes:
         normal: Standard normal numbers, of the detector's `noise_shape`.
         laser: The laser's amplitude in each frame, over its mean.
-        drift: A standard normal number for the reference's phase.
+        phase: How far the reference's phase has moved since it was locked, in radians.
         glow: Incoherent light in each bin, in watts.
     """
 
     normal: Float[Array, "..."] = 0.0
     laser: Float[Array, "... frame 1 1"] = 1.0
-    drift: Scalar = 0.0
+    phase: Scalar = 0.0
     glow: Float[Array, "... frame bin"] = 0.0
 
 
@@ -42,12 +43,19 @@ def bin_power(
 
 
 def phasor(
-    field: Complex[Array, "... bin point"], areas: Float[Array, "bin point"]
+    field: Complex[Array, "... bin point"],
+    areas: Float[Array, "bin point"],
+    reference: Scalar | None = None,
+    watts: Callable[[Scalar], Float[Array, "... bin"]] | None = None,
 ) -> Complex[Array, "... bin"]:
-    """Each bin's mean field, from four frames with the reference stepped by quarter waves."""
-    # The reference's strength cancels, so it needs no derivative.
-    reference = straight_through(0.0, abs(field).max()) + 1e-30
-    frames = (1j**step * bin_power(field + reference * 1j**step, areas) for step in range(4))
+    """Each bin's mean field, from four frames with the reference stepped by quarter waves.
+
+    `watts` reads a frame, given its reference. By default it does so perfectly.
+    """
+    if reference is None:  # Its strength then cancels, so it needs no derivative.
+        reference = straight_through(0.0, abs(field).max()) + 1e-30
+    watts = watts or (lambda stepped: bin_power(field + stepped, areas))
+    frames = (1j**step * watts(reference * 1j**step) for step in range(4))
     return sum(frames) / (4 * reference * areas.sum(axis=-1))
 
 
@@ -149,8 +157,8 @@ class Camera(Detector):
     def read(
         self, field: Complex[Array, "... frame bin point"], conditions: Conditions
     ) -> Float[Array, "... frame bin"]:
-        xp, (normal, laser, drift, glow) = namespace(self, field, conditions), conditions
-        reference = self.reference[:, None] * laser * xp.exp(1j * self.phase_drift * drift)
+        xp, (normal, laser, phase, glow) = namespace(self, field, conditions), conditions
+        reference = self.reference[:, None] * laser * xp.exp(1j * phase)
         power = bin_power(field + reference, self.areas) + glow
         reading = self.sensor.read(power * self.electrons_per_watt, normal)
         signal = xp.sqrt(reading + 1e-20) - self.offset
@@ -210,7 +218,7 @@ class BalancedDetectors(Detector):
         self, field: Complex[Array, "... frame bin point"], conditions: Conditions
     ) -> Float[Array, "... frame bin"]:
         xp = namespace(self, field, conditions)
-        reference = self.reference * xp.exp(1j * self.phase_drift * conditions.drift)
+        reference = self.reference * xp.exp(1j * conditions.phase)
         normal = xp.broadcast_to(conditions.normal, self.noise_shape(field.shape[-3]))
         first, second = (
             self.sensor.read(bin_power(port, self.areas) * self.electrons_per_watt / 2, noise)

@@ -95,10 +95,13 @@ class SignedStripes(Source):
         signs = self.slm.first_order(np.array([1.0, -1.0]), flicker.get(self.slm.name, 0.0))
         return replace(self, signs=signs.astype(dtype))
 
-    def field(self, values: Float[Array, "... value"]) -> Complex[Array, "... y x"]:
+    def field(
+        self, values: Float[Array, "... value"], lighting: Inexact[Array, "..."] = 1.0
+    ) -> Complex[Array, "... y x"]:
+        """`lighting` is the laser's field on the mirrors."""
         assert self.relay is not None and self.signs is not None
         xp, guard = namespace(self, values), self.blocks.guard + 1
-        image = self.relay.forward(self.stripes.field(xp.abs(values)))
+        image = self.relay.forward(lighting * self.stripes.field(xp.abs(values)))
         nearest = np.pad(self.blocks.owners[guard:-guard], guard, "edge")
         field = image * xp.where(values[..., None, nearest] < 0, self.signs[1], self.signs[0])
         return field.swapaxes(-1, -2) if self.turned else field

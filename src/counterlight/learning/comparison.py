@@ -8,6 +8,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from counterlight.bench.apparatus import Apparatus, Weights, precision_of
+from counterlight.bench.drift import Wander
+from counterlight.bench.noise import Noise, at_updates
 from counterlight.learning.losses import Loss, cross_entropy
 from counterlight.learning.methods import Batch, Exact, Optical
 from counterlight.optics.arrays import Array, cast
@@ -21,10 +23,14 @@ def both_gradients(
     logit_gain: float,
     rng: np.random.Generator,
     loss: Loss = cross_entropy,
+    wander: Wander | None = None,
 ) -> tuple[Weights, Weights]:
-    """Optical gradients with their noise, and exact ones with none. Arrays start with the step."""
+    """Optical gradients with their noise, and exact ones with none. Arrays start with the step.
+
+    Both are of the bench as it has drifted, if `wander` says how far at each step.
+    """
     steps, frames = labels.shape
-    noise = bench.noise(rng.standard_normal, frames, (steps,))
+    noise = at_updates(bench.noise(rng.standard_normal, frames, (steps,)), wander, np.arange(steps))
     batches = weights, inputs, np.eye(bench.layers[-1])[labels], noise
     with precision_of(bench):
         return jax.device_get(_both(loss, bench, *cast((logit_gain, batches), bench.dtype)))
@@ -37,6 +43,7 @@ def _both(
     def step(batch: Any) -> tuple[Weights, Weights]:
         weights, inputs, targets, noise = batch
         examples, silence = Batch(inputs, targets, logit_gain, loss), bench.silence(len(inputs))
+        silence = silence._replace(wander=noise.wander) if isinstance(noise, Noise) else silence
         optical = Optical().estimate(bench, weights, examples, noise)[0]
         return optical, Exact().estimate(bench.with_ideal_sensors(), weights, examples, silence)[0]
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from counterlight.bench.apparatus import Apparatus
+from counterlight.bench.noise import at_updates
 from counterlight.errors import SettingsError
 from counterlight.learning.datasets import TASKS, split_examples
 from counterlight.learning.methods import METHODS
@@ -15,7 +16,17 @@ from counterlight.settings.model import MAX_SAMPLES, MAX_UPDATES, Settings
 from counterlight.settings.train_rules import has_matrix_layers
 
 _REAL_RATE, _REAL_SAMPLES, _MASK_SAMPLES, _REAL_EPOCHS = 0.02, 30_000, 12_000, 100
-_STREAMS = ("data", "weights", "method", "order", "training", "inference", "products", "maps")
+_STREAMS = (
+    "data",
+    "weights",
+    "method",
+    "order",
+    "training",
+    "inference",
+    "products",
+    "maps",
+    "drift",
+)
 
 
 def stream(settings: Settings, purpose: str) -> np.random.Generator:
@@ -87,6 +98,8 @@ class Run:
         self.orders: list[np.ndarray] = []
         purposes = "order", "training", "inference", "maps"
         self._rngs = {name: stream(self.settings, name) for name in purposes}
+        updates = self.steps * (self.settings.training.epochs or 0)
+        self.wander = bench.wander(stream(self.settings, "drift"), updates + 1)
 
     @property
     def steps(self) -> int:
@@ -98,16 +111,21 @@ class Run:
         training, frames = self.settings.training, self.settings.training.batch_size
         order = self._rngs["order"].permutation(len(self.training.labels))
         order = order[: self.steps * frames].reshape(-1, frames)
-        done = (len(self.orders) + np.arange(self.steps) / self.steps) / (training.epochs or 1)
+        updates = len(self.orders) * self.steps + np.arange(self.steps)
+        done = updates / (self.steps * (training.epochs or 1))
         shares = 1 - training.decay * np.sin(np.pi / 2 * done) ** 2
         self.orders.append(order)
         targets = np.eye(self.bench.layers[-1])[self.training.labels[order]]
         noise = self.method.draw(self._rngs["training"], self.bench, frames, len(order))
-        return self.training.inputs[order], targets, noise, shares
+        return self.training.inputs[order], targets, at_updates(noise, self.wander, updates), shares
 
     def frames(self, inputs: np.ndarray, purpose: str = "inference") -> tuple[np.ndarray, Any]:
-        """Up to a validation set's worth of inputs, repeated to fill the same shape, with noise."""
+        """Up to a validation set's worth of inputs, repeated to fill the same shape, with noise.
+
+        They meet the bench as it has drifted by the end of the epochs so far.
+        """
         size = self.settings.training.batch_size
         batches = -(-len(self.validation.labels) // size)
         noise = self.bench.noise(self._rngs[purpose].standard_normal, size, (batches,))
+        noise = at_updates(noise, self.wander, len(self.orders) * self.steps)
         return np.resize(inputs, (batches, size, inputs.shape[-1])), noise

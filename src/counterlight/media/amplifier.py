@@ -135,7 +135,8 @@ class _Emitting(Crossing):
             return values
         gain = jnp.exp(-self.slices.depth * self.slices.count)
         if state is not None:
-            gain = self.slices.upright(squared_modulus(state.transmission).prod(axis=0))
+            each = squared_modulus(self.slices.weak_transmission(state))
+            gain = self.slices.upright(each.prod(axis=0))
         normal = seeded_normal(self.seed, (2, *values.shape), reverse)
         size = jnp.sqrt(self.irradiance * jnp.maximum(gain - 1, 0) / 2)
         return values + jax.lax.stop_gradient(size) * (normal[0] + 1j * normal[1])

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 import equinox as eqx
 import numpy as np
 
+from counterlight.media.flight import Flight
 from counterlight.media.lines import Doppler, Homogeneous, Line
 from counterlight.media.planar import Filter
 from counterlight.media.slices import Slices
@@ -55,6 +56,9 @@ class ThinCell(Slab):
         line: How the absorption saturates. The equation above is that of `Homogeneous`.
         transport: The mean distance that an atom moves along each axis while it stays saturated, in
             metres.
+        modes: Separate beams, each the ellipse in the lit part of one of these pixels. Multi-level
+            atoms that one has pumped then fly on into the others.
+        density_slope: d ln α₀ / dT in 1/K, for a bench whose temperature drifts.
         unabsorbed: The share of a backward beam's power that is off resonance and passes freely.
         planned_saturation: The grid is planned for beams up to about this I/Iₛ.
         margins: Factors on that grid's first guess.
@@ -67,6 +71,8 @@ class ThinCell(Slab):
     saturation_irradiance: Scalar = eqx.field(default=16.69, kw_only=True)
     line: Line = eqx.field(default_factory=Homogeneous, kw_only=True)
     transport: Scalar | None = eqx.field(default=None, kw_only=True)
+    modes: Grid | None = eqx.field(default=None, kw_only=True, static=True)
+    density_slope: Scalar = eqx.field(default=0.0, kw_only=True)
     unabsorbed: Scalar | None = eqx.field(default=None, kw_only=True)
     planned_saturation: float = eqx.field(default=_USUAL_SATURATION, kw_only=True, static=True)
     margins: Margins = eqx.field(default=Margins(), kw_only=True, static=True)
@@ -81,7 +87,13 @@ class ThinCell(Slab):
 
     @property
     def pointwise(self) -> bool:
-        return self.transport is None and self.advance(Rays(), "x").b == 0
+        local = self.transport is None and not self._has_flights
+        return local and self.advance(Rays(), "x").b == 0
+
+    @property
+    def _has_flights(self) -> bool:
+        several = self.modes is not None and self.modes.shape != (1, 1)
+        return several and self.line.memory() is not None
 
     def fringes(self, tolerance: float) -> float:
         # Faint fringes do not saturate, so the cell itself dims what a window would cut off.
@@ -126,19 +138,27 @@ class ThinCell(Slab):
         return Sampling(grid, slices, (rows, columns), wide_wandering)
 
     def bind(self, sampling: Sampling, wavelength: float) -> Slices:
+        depth, turned = self.optical_depth / sampling.slices, _turned(sampling.grid)
+        diffraction, flight = self._diffraction(sampling, wavelength, 1), None
+        if self.modes and self._has_flights:
+            flight = Flight.of(self.line.memory(), self.modes, sampling.grid, turned)
+        fades_alone = diffraction is not None and not sampling.wide_wandering
         return Slices(
             self.line,
-            self.optical_depth / sampling.slices,
+            depth,
             1 / self.saturation_irradiance,
-            self._diffraction(sampling, wavelength, 1),
+            diffraction,
             None
             if self.transport is None
             else _filter(sampling.grid, partial(_wandering, self.transport)),
             self.unabsorbed,
             self._diffraction(sampling, wavelength, sampling.slices - 1),
             sampling.slices,
-            _turned(sampling.grid),
+            turned,
             sampling.wide_wandering,
+            self.line.slice_table(depth) if fades_alone else None,
+            flight,
+            self.density_slope,
         )
 
     def _difficulty(self, tolerance: float) -> float:

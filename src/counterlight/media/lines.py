@@ -4,8 +4,10 @@ from abc import abstractmethod
 from typing import ClassVar
 
 import equinox as eqx
+from jaxtyping import Float
 
-from counterlight.optics.arrays import Scalar, Values, namespace
+from counterlight.media.slice_table import SliceTable
+from counterlight.optics.arrays import Array, Scalar, Values, namespace
 
 
 class Line(eqx.Module):
@@ -18,6 +20,14 @@ class Line(eqx.Module):
 
         An imaginary part is dispersion: the amplitude goes as exp(−α z / 2).
         """
+
+    def memory(self) -> Float[Array, "here upstream 2"] | None:
+        """What atoms keep of another mode's light, as `Flight` takes it. Most keep nothing."""
+        return None
+
+    def slice_table(self, depth: Scalar) -> SliceTable | None:
+        """A whole slice's response, if to look it up is quicker than to work it out."""
+        return None
 
     def share_left(self, entering: Values, opposed: Values, depth: Scalar) -> Values:
         """A beam's mean saturation in a slice of optical `depth`, over that `entering` it.

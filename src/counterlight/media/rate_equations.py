@@ -2,9 +2,10 @@
 
 Both functions take `response`, each transition's cross-section over 3λ²/2π as an atom of each
 velocity sees the first beam. The velocities are symmetric about zero, so the opposed beam's is the
-same array reversed. They return the share of the atoms that absorbs on each allowed transition:
-the ground level's population, less what the excited level gives back by stimulated emission.
+same array reversed.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -13,7 +14,10 @@ from counterlight.atoms import Levels
 from counterlight.optics.arrays import Array, Scalar
 
 type Shares = dict[tuple[int, int], Float[Array, "... velocity"]]
-"""By the places of a transition's ground level and excited level."""
+"""The share of the atoms that absorbs on each allowed transition, by the places of its levels.
+
+That is the ground level's population, less what the excited level gives back by stimulated emission.
+"""
 
 _LEAST_TRANSIT = 1e-12
 """Over Γ. With no transit at all, a level that the light never reaches has no steady state."""
@@ -33,42 +37,65 @@ def two_level_shares(
     return {(ground, excited): left[ground] for ground, excited in _allowed(levels)}
 
 
-def multi_level_shares(
+class Populations(NamedTuple):
+    """The share of the atoms of each velocity that is in each level."""
+
+    grounds: tuple[Float[Array, "... velocity"], ...]
+    excited: dict[int, Float[Array, "... velocity"]]
+
+    def shares(self, levels: Levels) -> Shares:
+        return {
+            (g, e): self.grounds[g] - levels.degeneracies[g][e] * self.excited[e]
+            for g, e in _allowed(levels)
+        }
+
+    def in_the_dark(self, levels: Levels) -> tuple[Float[Array, "... velocity"], ...]:
+        """The ground levels' shares, once the atoms have left the light and have decayed."""
+        return tuple(
+            ground + sum(branching[e] * each for e, each in self.excited.items())
+            for ground, branching in zip(self.grounds, levels.branching, strict=True)
+        )
+
+
+def multi_level_populations(
     levels: Levels,
     response: Float[Array, "ground excited velocity"],
     own: Float[Array, "... 1"],
     opposed: Float[Array, "... 1"],
     transit: Scalar,
-) -> Shares:
-    """Atoms are pumped from one ground level to the other, and are replaced by fresh ones.
+    arriving: tuple[Float[Array, "..."], ...] | None = None,
+) -> Populations:
+    """Atoms are pumped from one ground level to the other, and are replaced by `arriving` ones.
 
-    In units of Γ, with W = s × response / 2 summed over the beams, the transit rate γ, the fresh
-    populations p, the branching ratios b and the ratios of degeneracies r:
+    In units of Γ, with W = s × response / 2 summed over the beams, the transit rate γ, the arriving
+    populations p, which by default are thermal, the branching ratios b and the ratios of
+    degeneracies r:
 
         0 = Σ_g W_ge (n_g − r_ge n_e) − (1 + γ) n_e
         0 = Σ_e [b_ge n_e − W_ge (n_g − r_ge n_e)] + γ (p_g − n_g)
 
     The first gives each n_e. What is left is a balance of two flows between the ground levels.
     """
-    transit, ratio = transit + _LEAST_TRANSIT, np.array(levels.degeneracies)
+    transit, ratio = transit + _LEAST_TRANSIT, levels.degeneracies
     rates = {
         each: own * (response[each] / 2) + opposed * (response[each][::-1] / 2)
         for each in _allowed(levels)
     }
-    returning = {each: float(ratio[each]) * rate for each, rate in rates.items()}
+    returning = {(g, e): ratio[g][e] * rate for (g, e), rate in rates.items()}
     emptying = {
         excited: sum((rate for (_, e), rate in returning.items() if e == excited), 1 + transit)
-        for excited in range(ratio.shape[1])
+        for excited in range(len(ratio[0]))
     }
     # An excited level's population, for each atom in the ground level that feeds it.
     raised = {(ground, e): rate / emptying[e] for (ground, e), rate in rates.items()}
 
     def flow(start: int, end: int) -> Float[Array, "... velocity"]:
-        fresh = transit * levels.populations[end]
-        return fresh + sum(
-            share * (levels.branching[end][e] + fresh + returning.get((end, e), 0.0))
-            for (ground, e), share in raised.items()
-            if ground == start
+        fed = {e: share for (ground, e), share in raised.items() if ground == start}
+        decays = (
+            s * (levels.branching[end][e] + returning.get((end, e), 0.0)) for e, s in fed.items()
+        )
+        return (
+            sum(decays) + transit * sum(fed.values(), 1.0) * (arriving or levels.populations)[end]
         )
 
     # Each ground level holds atoms in proportion to the flow into it.
@@ -78,7 +105,9 @@ def multi_level_shares(
         for level in emptying
     }
     each_atom = 1 / (sum(grounds) + sum(excited.values()))
-    return {(g, e): (grounds[g] - float(ratio[g, e]) * excited[e]) * each_atom for g, e in rates}
+    return Populations(
+        tuple(each * each_atom for each in grounds), {e: n * each_atom for e, n in excited.items()}
+    )
 
 
 def _allowed(levels: Levels) -> list[tuple[int, int]]:

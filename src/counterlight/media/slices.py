@@ -1,13 +1,16 @@
 """The split-step passage of a beam through a saturable medium."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
 
 from counterlight.media import planar
+from counterlight.media.flight import Flight
 from counterlight.media.lines import Line
+from counterlight.media.slice_table import SliceTable
 from counterlight.optics.arrays import Scalar, Values, namespace, scan, squared_modulus, unless
 from counterlight.optics.element import Crossing
 
@@ -16,14 +19,20 @@ class Imprint(NamedTuple):
     """What a beam leaves in one slice. A trip's start with the slice; see `Slices.upright`."""
 
     saturation: Values
-    transmission: Values  # The amplitude transmission for a weak beam going the other way.
     absorbed: Values  # In W/m².
+    thinning: Values | None  # What `Flight` gives each mode, for a beam going the other way.
 
 
 class Slices(Crossing):
     """Slices of optical depth `depth` each. With no `diffraction`, one slice is Eq. 5.
 
     Arithmetic is quickest with the long axis last. That is y, unless the slices are `turned`.
+
+    Attributes:
+        table: The line's `slice_table`, if it has one.
+        flight: Carries pumped atoms from mode to mode.
+        density_slope: d ln(depth) / dT, in 1/K.
+        thickening: The logarithm of the depth at this moment, over `depth`.
     """
 
     line: Line
@@ -36,6 +45,10 @@ class Slices(Crossing):
     count: int = eqx.field(static=True)
     turned: bool = eqx.field(static=True)
     wide_wandering: bool = eqx.field(static=True)
+    table: SliceTable | None = None
+    flight: Flight | None = None
+    density_slope: Scalar = 0.0
+    thickening: Scalar | None = None
 
     @property
     def planes(self) -> int:
@@ -48,41 +61,78 @@ class Slices(Crossing):
         """One of an imprint's arrays, indexed [..., y, x]."""
         return imprinted if self.turned else imprinted.swapaxes(-1, -2)
 
+    def warmed(self, kelvin: Scalar) -> "Slices":
+        return replace(self, thickening=self.density_slope * kelvin)
+
     def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
         resonant = 1 - self.unabsorbed if reverse and self.unabsorbed is not None else 1
 
         def absorb(field: Values, other: Imprint | None) -> tuple[Values, Imprint]:
-            against = 0.0 if other is None else other.saturation
+            against = other and other.saturation
             irradiance = resonant * planar.irradiance(field)
             local = irradiance * self.per_irradiance
-            own = self._wandered(local)
-            if self.diffraction is not None and self.wide_wandering:
-                # Atoms from afar bring the saturation of light that has faded at its own rate.
-                own = self._wandered(local * self.line.share_left(own, against, self.depth))
-            elif self.diffraction is not None:
-                own = self.line.mean_saturation(own, against, self.depth)
-            transmission = self._transmission(own, against)
+            thinning, for_opposed = self._flown(local)
+            change = self._depth_change(thinning, other and other.thinning)
+            own, transmission = self._fading(local, against, change)
             lost = irradiance * (1 - squared_modulus(transmission))
-            imprint = Imprint(own, self._transmission(against, own), lost)
-            return planar.multiply(field, transmission), imprint
+            return planar.multiply(field, transmission), Imprint(own, lost, for_opposed)
 
         return self._march(absorb, values, opposed, reverse)
 
     def probe(self, values: Values, state: Any) -> Values:
         def attenuate(field: Values, left: Imprint | None) -> tuple[Values, None]:
-            factor = self._transmission(0.0, 0.0) if left is None else left.transmission
-            return planar.multiply(field, factor), None
+            return planar.multiply(field, self.weak_transmission(left)), None
 
         return self._march(attenuate, values, state, reverse=True)[0]
+
+    def weak_transmission(self, left: Imprint | None) -> Values:
+        """A slice's amplitude transmission, for a weak beam that meets the one that `left` this."""
+        depth = self._depth(self._depth_change(left and left.thinning))
+        return self._transmission(0.0, 0.0 if left is None else left.saturation, depth)
+
+    def _fading(
+        self, local: Values, against: Values | None, change: Values | None
+    ) -> tuple[Values, Values]:
+        """A beam's mean saturation in a slice that it enters with `local`, and its transmission."""
+        own, depth = self._wandered(local), self._depth(change)
+        if self.table is not None:
+            return self.table.fading(own, against, change)
+        against = 0.0 if against is None else against
+        if self.diffraction is not None and self.wide_wandering:
+            # Atoms from afar bring the saturation of light that has faded at its own rate.
+            own = self._wandered(local * self.line.share_left(own, against, depth))
+        elif self.diffraction is not None:
+            own = self.line.mean_saturation(own, against, depth)
+        return own, self._transmission(own, against, depth)
+
+    def _transmission(self, own: Values, opposed: Values, depth: Values) -> Values:
+        exponent = -depth / 2 * self.line.absorption(own, opposed)
+        return namespace(exponent).exp(exponent)
+
+    def _flown(self, local: Values) -> list[Any]:
+        """Each mode's `Flight.thinning`, by its light half-way through the slice."""
+        if self.flight is None:
+            return [None, None]
+        modes = self.flight.in_modes(local)
+        if self.table is not None:
+            modes = self.table.fading(modes, None, None)[0]
+        elif self.diffraction is not None:
+            modes = self.line.mean_saturation(modes, 0.0, self.depth)
+        return self.flight.thinning(modes)
+
+    def _depth_change(self, *thinnings: Values | None) -> Values | None:
+        """The logarithm of the depth that a beam meets over `depth`, unless they are the same."""
+        if self.flight is None or not (given := [each for each in thinnings if each is not None]):
+            return self.thickening
+        return self.flight.on_grid(sum(given, 0.0 if self.thickening is None else self.thickening))
+
+    def _depth(self, change: Values | None) -> Values:
+        return self.depth if change is None else self.depth * namespace(change).exp(change)
 
     def _wandered(self, saturation: Values) -> Values:
         if self.wandering is None:
             return saturation
         return namespace(self, saturation).maximum(self.wandering(saturation), 0)
-
-    def _transmission(self, own: Values, opposed: Values) -> Values:
-        exponent = -self.depth / 2 * self.line.absorption(own, opposed)
-        return namespace(exponent).exp(exponent)
 
     def _march(
         self,

@@ -1,22 +1,22 @@
 """The absorption of a real vapour, tabulated against the saturations of both beams."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import lru_cache
+from typing import ClassVar
 
-import numpy as np
+import equinox as eqx
 from jaxtyping import Complex, Float
 
 from counterlight.atoms import NATURAL_RB85, RUBIDIUM_D2
 from counterlight.media.lines import Line
+from counterlight.media.lookup import Saturation, look_up, tabulate
+from counterlight.media.slice_table import SliceTable
 from counterlight.media.vapour import Vapour
-from counterlight.optics.arrays import Array, Scalar, is_traced, matmul, namespace
+from counterlight.optics.arrays import Array, Scalar, is_traced, namespace
 
-type Saturation = Float[Array, "..."]
-
-# Knots are even in ln(1 + s/_FAINT), since a wide beam pumps its atoms at far below s = 1.
-_FAINT, _BRIGHTEST = 1e-3, 1e7
-_SPAN = float(np.log1p(_BRIGHTEST / _FAINT))
-_KNOTS, _SOLVED = 192, 32
+_SOLVED, _KNOTS = 32, 192
+_MEMORY_SOLVED, _MEMORY_KNOTS = 16, 64  # It is a correction, so it need not be as exact.
 
 
 class VelocityResolved(Line):
@@ -30,7 +30,10 @@ class VelocityResolved(Line):
         >>> cell = cl.SlicedCell(8.6, 10e-3, line=line)
     """
 
+    slice_error: ClassVar[float] = 0.28
+
     table: Complex[Array, "own opposed"]
+    memory_table: Float[Array, "here upstream 2"] | None = eqx.field(default=None, kw_only=True)
 
     @classmethod
     def of_vapour(
@@ -58,7 +61,7 @@ class VelocityResolved(Line):
         values = detuning, temperature, rb85, transit_rate
         if is_traced(values):
             return _of_vapour(line, wavelength, *values)
-        return _remembered(line, wavelength, *(v if v is None else float(v) for v in values))
+        return _cached(line, wavelength, *(v if v is None else float(v) for v in values))
 
     @classmethod
     def of_rubidium(
@@ -73,24 +76,16 @@ class VelocityResolved(Line):
         cls, absorption: Callable[[Saturation, Saturation], Complex[Array, "..."]]
     ) -> "VelocityResolved":
         """Tabulate α / α₀, given as a smooth function of arrays of `own` and `opposed`."""
-        solved = _FAINT * np.expm1(np.linspace(0, _SPAN, _SOLVED))
-        coarse, spline = absorption(solved[:, None], solved[None, :]), _spline()
-        return cls(matmul(matmul(spline, coarse), spline.T))
+        return cls(tabulate(absorption, _SOLVED, _KNOTS))
 
     def absorption(self, own: Saturation, opposed: Saturation) -> Complex[Array, "..."]:
-        xp = namespace(self, own, opposed)
+        return look_up(self.table[..., None], own, opposed)[..., 0]
 
-        def locate(saturation: Saturation) -> tuple[Array, Array]:
-            place = xp.log1p(xp.asarray(saturation) / _FAINT) * ((_KNOTS - 1) / _SPAN)
-            place = xp.minimum(place, _KNOTS - 1.001)
-            return xp.floor(place).astype(int), place - xp.floor(place)
+    def memory(self) -> Float[Array, "here upstream 2"] | None:
+        return self.memory_table
 
-        (row, down), (column, across) = locate(own), locate(opposed)
-        table = xp.asarray(self.table)
-        first, second = (
-            table[r, column] * (1 - across) + table[r, column + 1] * across for r in (row, row + 1)
-        )
-        return first * (1 - down) + second * down
+    def slice_table(self, depth: Scalar) -> SliceTable:
+        return SliceTable.of(self.absorption, depth, len(self.table))
 
 
 def _of_vapour(
@@ -104,19 +99,19 @@ def _of_vapour(
     vapour = Vapour.of(line, wavelength, temperature, rb85)
     frequency = vapour.d_line.lock(line) + detuning
     peak = vapour.absorption(vapour.d_line.peaks[line]).real
-    return VelocityResolved.of_law(
+    found = VelocityResolved.of_law(
         lambda own, opposed: vapour.absorption(frequency, own, opposed, transit_rate) / peak
     )
+    if transit_rate is None:
+        return found
+
+    def remembered(here: Saturation, upstream: Saturation) -> Float[Array, "here upstream 2"]:
+        same = vapour.absorption(frequency, here, 0.0, transit_rate, (upstream, 0.0))
+        opposed = vapour.absorption(frequency, 0.0, here, transit_rate, (0.0, upstream))
+        both = namespace(same).stack([same, opposed], axis=-1)
+        return (both / both[:, :1]).real  # The first knot is no light upstream.
+
+    return replace(found, memory_table=tabulate(remembered, _MEMORY_SOLVED, _MEMORY_KNOTS))
 
 
-_remembered = lru_cache(16)(_of_vapour)
-
-
-@cache
-def _spline() -> Float[np.ndarray, "knot solved"]:
-    """Takes the few points at which the atoms are solved to all the knots."""
-    from scipy.interpolate import make_interp_spline
-
-    return make_interp_spline(np.linspace(0, 1, _SOLVED), np.eye(_SOLVED), 7)(
-        np.linspace(0, 1, _KNOTS)
-    )
+_cached = lru_cache(16)(_of_vapour)

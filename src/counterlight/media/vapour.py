@@ -4,6 +4,7 @@ Frequencies are in hertz from the D line's weighted centre. A beam's saturation 
 s = I/Iₛ, where Iₛ = πhcΓ/3λ³.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,27 @@ from jaxtyping import Complex, Float
 
 from counterlight import atoms
 from counterlight.errors import SettingsError
-from counterlight.media.rate_equations import multi_level_shares, two_level_shares
-from counterlight.optics.arrays import Array, Scalar, namespace
+from counterlight.media.rate_equations import multi_level_populations, two_level_shares
+from counterlight.optics.arrays import Array, Scalar, matmul, namespace
 
 _BOLTZMANN, _ATMOSPHERE = 1.380649e-23, 101_325
 
 # Velocities in standard deviations. Steps stay under half the natural linewidth up to 200 °C.
 _VELOCITIES = np.linspace(-5, 5, 1001)
 _MAXWELL = np.exp(-(_VELOCITIES**2) / 2) / np.exp(-(_VELOCITIES**2) / 2).sum()
+
+
+def density(metal: atoms.Metal, kelvin: Scalar) -> Scalar:
+    """Atoms per cubic metre, over the solid or the liquid metal."""
+    xp, fits = namespace(kelvin), (metal.solid, metal.liquid)
+    solid, liquid = (a - b / kelvin - c * xp.log10(kelvin) for a, b, c in fits)
+    atmospheres = 10 ** xp.where(kelvin > metal.melting_point, liquid, solid)
+    return atmospheres * (_ATMOSPHERE / _BOLTZMANN) / kelvin
+
+
+def density_slope(metal: atoms.Metal, kelvin: Scalar) -> Scalar:
+    """d ln(density) / dT, in 1/K."""
+    return namespace(kelvin).log(density(metal, kelvin + 0.5) / density(metal, kelvin - 0.5))
 
 
 def thermal_speed(temperature: Scalar, mass: float) -> Scalar:
@@ -64,13 +78,8 @@ class Vapour(NamedTuple):
 
     @property
     def density(self) -> Scalar:
-        """Atoms per cubic metre, over the solid or the liquid metal."""
-        metal, kelvin, xp = self.d_line.metal, self.temperature, namespace(self.temperature)
-        solid, liquid = (
-            a - b / kelvin - c * xp.log10(kelvin) for a, b, c in (metal.solid, metal.liquid)
-        )
-        atmospheres = 10 ** xp.where(kelvin > metal.melting_point, liquid, solid)
-        return atmospheres * (_ATMOSPHERE / _BOLTZMANN) / kelvin
+        """In atoms per cubic metre."""
+        return density(self.d_line.metal, self.temperature)
 
     def absorption(
         self,
@@ -78,6 +87,7 @@ class Vapour(NamedTuple):
         own: Float[Array, "..."] = 0.0,
         opposed: Float[Array, "..."] = 0.0,
         transit_rate: Scalar | None = None,
+        upstream: tuple[Float[Array, "..."], Float[Array, "..."]] | None = None,
     ) -> Complex[Array, "..."]:
         """The coefficient α − 2ik(n − 1) in 1/m: the amplitude goes as exp(−coefficient z / 2).
 
@@ -85,10 +95,13 @@ class Vapour(NamedTuple):
             frequency: Of both beams. An atom sees them shifted oppositely.
             own, opposed: The saturation parameters of this beam and of one going the other way.
             transit_rate: In 1/s. With one, atoms are multi-level. Without, they are two-level.
+            upstream: The two beams' saturations in a like mode that the atoms have just crossed.
         """
         d_line, shares = self.d_line, [share for share, _ in self.species]
-        xp = namespace(frequency, self.temperature, shares, own, opposed, transit_rate)
-        beams = xp.asarray(own)[..., None], xp.asarray(opposed)[..., None]
+        xp = namespace(frequency, self.temperature, shares, own, opposed, transit_rate, upstream)
+        beams, earlier = (
+            [xp.asarray(s)[..., None] for s in b] for b in ((own, opposed), upstream or ())
+        )
         transit = 0.0 if transit_rate is None else transit_rate / (2 * np.pi * d_line.linewidth)
         total = 0.0
         for share, levels in self.species:
@@ -100,9 +113,10 @@ class Vapour(NamedTuple):
             if transit_rate is None:
                 absorbing = two_level_shares(levels, response.real, *beams)
             else:
-                absorbing = multi_level_shares(levels, response.real, *beams, transit)
+                solve = partial(multi_level_populations, levels, response.real, transit=transit)
+                arriving = solve(*earlier).in_the_dark(levels) if earlier else None
+                absorbing = solve(*beams, arriving=arriving).shares(levels)
             for transition, each in absorbing.items():
                 weights = share * _MAXWELL * response[transition]
-                parts = ((each * part).sum(axis=-1) for part in (weights.real, weights.imag))
-                total = total + next(parts) + 1j * next(parts)
+                total = total + matmul(each, weights.real) + 1j * matmul(each, weights.imag)
         return self.density * (3 * d_line.wavelength**2 / (2 * np.pi)) * total

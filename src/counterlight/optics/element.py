@@ -228,6 +228,10 @@ class Crossing(eqx.Module):
         """With any noise of its own fixed by the number `seed`. Zero is silence."""
         return self
 
+    def warmed(self, kelvin: Scalar) -> "Crossing":
+        """As it is when its temperature has drifted up by so much."""
+        return self
+
     def saturation(self, state: Any) -> Scalar:
         """The highest I/Iₛ of the beam that left `state`."""
         return 0.0

@@ -70,6 +70,12 @@ class Axis:
         """The highest spatial frequency that point samples hold, in cycles per metre."""
         return 0.5 / self.pitch
 
+    def overlaps(self, other: "Axis", width: float | None = None) -> np.ndarray:
+        """The length that each pixel, or a strip of `width` on it, shares with each of `other`."""
+        width = self.sample_width if width is None else width
+        apart = np.abs(self.coordinates[:, None] - other.coordinates)
+        return np.clip((width + other.pitch) / 2 - apart, 0, min(width, other.pitch))
+
     def index_at(self, positions: Float[Array, "..."]) -> Int[Array, "..."]:
         """The index of the sample or pixel nearest to each position."""
         xp = namespace(positions)

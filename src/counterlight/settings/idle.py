@@ -6,7 +6,7 @@ from typing import Any
 from counterlight.data.loading import is_table
 from counterlight.settings import schema
 from counterlight.settings.data import BUILT_IN, GENERATED, data_source
-from counterlight.settings.kinds import devices
+from counterlight.settings.kinds import devices, media
 from counterlight.settings.lab import DETAILS
 from counterlight.settings.model import Settings
 from counterlight.settings.train_rules import has_matrix_layers
@@ -69,12 +69,21 @@ def _bench(settings: Settings, before: Settings) -> Iterator[Need]:
         needs = _section(section, before.section(name), name, emitting, balanced)
         for fields, counts, fix in needs:
             yield tuple(f"{name}.{field}" for field in fields), counts, fix
+    cells, sensors = (settings.sections(kind).values() for kind in (schema.Cell, schema.Sensor))
+    noisy = settings.laser.power_noise > 0 or any(_is_noisy(s) or s.phase_drift for s in sensors)
     yield from (
         (("training.initial_spread",), settings.training.start is None,
          "training.start gives the first weights, so remove one of the two"),
         (("probe.iterations",), settings.probe.power > 0,
          "a vanishingly weak probe leaves the pump as it is, so set probe.power above 0"),
-        (("calibration.wavefront", "calibration.table"), has_matrix_layers(settings),
+        (("calibration.frames", "calibration.seed"), noisy,
+         "this bench has no noise, so set laser.power_noise or a camera's shot_noise"),
+        (("calibration.seed",), settings.calibration.frames is not None,
+         "frames are averaged until their noise is gone, so set calibration.frames"),
+        (("drift.temperature",), bool(cells), "this train has no cell"),
+        (("drift.memory", "drift.update_time", "drift.recalibration"), settings.drift.is_on,
+         "nothing drifts, so set drift.phase, drift.pointing, drift.power or drift.temperature"),
+        (("calibration.wavefront", "calibration.table", "calibration.frames", "calibration.seed"), has_matrix_layers(settings),
          "it corrects the weights of matrices, as cameras measure them, and this train has none"),
     )  # fmt: skip
 
@@ -89,6 +98,9 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
     if isinstance(own, schema.Cell):
         sliced, heated = own.model == "sliced", own.temperature is not None
         other_mass = own.memory is not None and own.line[:2] != before.line[:2]
+        has_modes = (
+            own.mode_rows * own.mode_columns > 1 if isinstance(own, media.Cell) else not balanced
+        )
         outright = (
             f"{name}.optical_depth gives the depth outright. Set {name}.temperature, "
             f'{name}.detuning or {name}.atoms = "multi-level"'
@@ -100,7 +112,8 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
              f'a thin cell has no length, so set {name}.model = "sliced", or {name}.temperature'),
             (("atoms",), own.is_doppler_broadened,
              "only the sliced, Doppler-broadened cell has a choice of atoms"),
-            (("transit_factor",), own.is_multi_level,
+            (("flight",), has_modes, "the beam is one mode, so there is no other for atoms to reach"),
+            (("transit_factor", "flight"), own.is_multi_level,
              f'only pumped atoms feel it, so set {name}.atoms = "multi-level"'),
             (("rb85",), "Rb" in own.line, "a caesium cell holds no rubidium"),
             (("rb85",), own.uses_spectrum, outright),
@@ -108,7 +121,7 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
             (("line",), own.names_atoms or other_mass, outright),
         )  # fmt: skip
     if isinstance(own, schema.Sensor):
-        noisy = own.shot_noise or own.read_noise > 0 or own.bits is not None
+        noisy = _is_noisy(own)
         fix = f"a noiseless camera reads the same whatever it is, so set {name}.shot_noise = true"
         yield ("efficiency", "full_well"), noisy, fix
         yield ("exposure",), noisy or emitting, fix
@@ -116,6 +129,15 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
     if isinstance(own, schema.Dmd | devices.Stripes):
         fix = f"flat mirrors are as bright at any angle, so set {name}.tilt"
         yield ("incidence",), own.tilt > 0, fix
+    if isinstance(own, schema.Windows):
+        dusty, reflects = own.dust > 0, own.reflectance > 0
+        yield ("dust_diameter",), dusty, "there is no dust, so set windows.dust"
+        yield ("wedge",), reflects, "the windows do not reflect, so set windows.reflectance"
+        yield ("seed",), dusty or reflects, "set windows.dust or windows.reflectance"
     if isinstance(own, schema.Amplifier):
         fix = "there is no amplifier. Start from the deep preset, with an amplifier.gain"
         yield tuple(schema.Gain.model_fields), own.gain is not None, fix
+
+
+def _is_noisy(sensor: schema.Sensor) -> bool:
+    return sensor.shot_noise or sensor.read_noise > 0 or sensor.bits is not None

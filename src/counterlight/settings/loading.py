@@ -15,7 +15,7 @@ from counterlight.settings import schema
 from counterlight.settings.derived import following
 from counterlight.settings.idle import idle_settings
 from counterlight.settings.keys import Keys
-from counterlight.settings.migrating import from_format_1
+from counterlight.settings.migrating import PRESETS_IN_FORMAT_1, from_format_1
 from counterlight.settings.model import Settings, keys_for, shown
 from counterlight.settings.presets import DEFAULT_PRESET, LISTED, PRESETS
 from counterlight.settings.rules import check_consistency
@@ -213,9 +213,11 @@ def _from_contents(contents: Mapping[str, Any], source: str, folder: Path) -> _S
             f"{source} has both a preset and [[train]] tables. Remove the preset. "
             "`counterlight init --train PRESET` writes a preset out as tables."
         )
-    base = LISTED if outline else PRESETS[require_preset(chosen.pop("preset", DEFAULT_PRESET))]
-    chosen = _located(outline, from_format_1(chosen) if version == 1 else chosen, folder)
-    return _Stated(outline, _values(base), chosen, version)
+    preset = "" if outline else require_preset(chosen.pop("preset", DEFAULT_PRESET))
+    base = _values(PRESETS.get(preset, LISTED))
+    if version == 1:
+        base, chosen = base | PRESETS_IN_FORMAT_1.get(preset, {}), from_format_1(chosen)
+    return _Stated(outline, base, _located(outline, chosen, folder), version)
 
 
 def _with_tables(contents: Mapping[str, Any]) -> tuple[Outline, dict[str, Any]]:

@@ -9,7 +9,7 @@ from counterlight.settings.model import Settings
 from counterlight.settings.section import Rule
 
 _MODELLED = (
-    "network.kind", "network.layers", "training.", "data.", "laser.", "cell.", "sampling.",
+    "network.kind", "network.layers", "training.", "data.", "laser.", "cell.", "sampling.", "drift.",
     "slm1.", "slm2.", "hologram.pitch", "hologram.rows", "hologram.columns", "dmd.contrast",
     "dmd.beam_radius", "dmd.aberration", "dmd.zernike", "dmd.profile", "calibration.response",
     "calibration.map", "optics.imaging_focal_length", "probe.power", "probe.iterations",

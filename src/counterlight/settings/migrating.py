@@ -8,6 +8,27 @@ from counterlight.atoms import RUBIDIUM_D2, d_line_at
 from counterlight.errors import SettingsError
 from counterlight.settings.units import to_si
 
+_BINS = {"camera.binning": 6}
+
+PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
+    "clean": _BINS,
+    "paper": {
+        **_BINS,
+        "laser.drive": "75 uW",
+        "cell.atoms": "two-level",
+        "cell.memory": "26.2 ns",
+        "calibration.frames": None,
+        "drift.phase": "0 rad",
+        "drift.pointing": "0 rad",
+        "drift.power": 0,
+        "drift.temperature": "0 K",
+        "windows.reflectance": 0,
+    },
+    "wide": {"camera.binning": 4},
+    "deep": {"camera.binning": 4},
+}
+"""Where each preset differed from today's. A format 1 file starts from that."""
+
 
 def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
     """In format 1, rising grey levels added delay, and any laser met rubidium's D2 line."""

@@ -25,7 +25,7 @@ MASK_KINDS = "diffractive", "convolutional"
 MAX_SAMPLES, MAX_UPDATES = 20_000_000, 1_000_000
 RUN_FILE = "training.nc"
 
-SHARED = "network", "training", "data", "laser", "probe", "calibration", "sampling"
+SHARED = "network", "training", "data", "laser", "probe", "calibration", "drift", "sampling"
 """The sections that a listed train has too. Its tables take the place of the others."""
 
 _IN_TABLES = frozenset(
@@ -72,6 +72,8 @@ class Settings(BaseModel):
     probe: schema.Probe = _section(schema.Probe, "The backward beam")
     camera: schema.Camera = _section(schema.Camera, "The three cameras")
     calibration: schema.Calibration = _section(schema.Calibration, "Calibration, with the cell out")
+    drift: schema.Drift = _section(schema.Drift, "Slow drift, from the calibration on")
+    windows: schema.Windows = _section(schema.Windows, "Dust and spurious reflections")
     sampling: schema.Sampling = _section(schema.Sampling, "Numerical accuracy")
     parts: dict[str, Any] = Field(default_factory=dict)
 

@@ -45,7 +45,8 @@ def field(unit: str, description: str, *, default: Any = ..., **limits: Any) -> 
 
     Args:
         unit: What it is shown in, which fixes its dimension: "nm", "um", "mm", "1/m", "rad",
-            "mrad", "deg", "waves", "uW", "mW/cm^2", "us", "ns", "MHz" or "degC". "" is a number.
+            "mrad", "urad", "deg", "waves", "uW", "mW/cm^2", "s", "us", "ns", "MHz", "K" or "degC".
+            "" is a number.
         description: Its meaning, for written files and error messages.
         default: Its value in SI, if a table may leave it out.
         **limits: Any of `ge`, `gt`, `le` and `lt`, in SI.

@@ -26,7 +26,6 @@ _WIDE = {
     "hologram.period": (4, f"{_DEPARTURE}: small blocks need a finer grating"),
     "optics.fan_focal_length": ("2000 mm", f"{_DEPARTURE}: keeps the slit near 40 µm"),
     "cell.length": ("2 mm", f"{_DEPARTURE}: a hotter, shorter cell for the narrower modes"),
-    "camera.binning": (4, f"{_DEPARTURE}: half a slit, as in the paper preset"),
 }
 
 PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
@@ -39,7 +38,7 @@ PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
         "dmd.contrast": (2000, ASSUMED),
         "dmd.beam_radius": ("10 mm", ASSUMED),
         **{f"{slm}.{name}": entry for slm in ("slm1", "slm2") for name, entry in _SLM.items()},
-        "cell.memory": ("26.2 ns", "the excited state's lifetime, from the D2 linewidth"),
+        "cell.atoms": ("multi-level", "assumed: natural rubidium, on its strongest line"),
         "cell.fluorescence": (1.0, "assumed: no quenching"),
         "probe.power": (0.02, PAPER),
         "probe.unabsorbed": (0.1, ASSUMED),
@@ -48,8 +47,14 @@ PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
         "camera.phase_drift": ("0.03 rad", ASSUMED),
         "camera.shot_noise": (True, ASSUMED),
         "camera.read_noise": (30, ASSUMED),
-        "camera.full_well": (360_000, "assumed: 10,000 electrons in each of 36 pixels"),
+        "camera.full_well": (360_000, ASSUMED),
         "camera.bits": (12, ASSUMED),
+        "calibration.frames": (10, ASSUMED),
+        "drift.phase": ("0.1 rad", ASSUMED),
+        "drift.pointing": ("2 urad", ASSUMED),
+        "drift.power": (0.005, ASSUMED),
+        "drift.temperature": ("0.1 K", ASSUMED),
+        "windows.reflectance": (0.034, "assumed: bare fused silica"),
     },
     "wide": _WIDE,
     "deep": _WIDE | {"network.layers": ((65, 16, 12, 10), _DEPARTURE)},

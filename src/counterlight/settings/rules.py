@@ -49,7 +49,7 @@ def _dense_rules(settings: Settings) -> Iterator[Rule]:
          "wide preset, which derives them. data.side shrinks images"),
         (hologram.row_height <= hologram.row_spacing, "hologram.row_spacing",
          f"it must be at least hologram.row_height, {hologram.row_height}"),
-        (settings.camera.pixel * settings.camera.binning <= spacing, "camera.binning",
+        (settings.camera.pixel * (settings.camera.binning or 1) <= spacing, "camera.binning",
          f"bins would overlap, as neurons lie {spacing * 1e6:.0f} µm apart. Bin fewer pixels"),
         (settings.amplifier.gain is None or len(hidden) > 1, "amplifier.gain",
          "an amplifier stands between two hidden layers. Start from the deep preset"),

@@ -20,6 +20,7 @@ RUBIDIUM = "rubidium D2 data (ElecSus, ARC)"
 _SHIFT = {"ge": -5e-3, "le": 5e-3}
 _DEFOCUS = {"ge": -0.1, "le": 0.1}
 _LEAN = {"ge": -0.5, "le": 0.5}
+_SEED = {"ge": 0, "lt": 2**32}
 
 
 # fmt: off
@@ -155,7 +156,8 @@ class Cell(Section):
     detuning: float | None = setting(None, "MHz", ASSUMED, "from the line's strongest or named transition; by default a sub-Doppler lock to it", ge=-20e9, le=20e9)
     saturation_irradiance: float = setting(16.69, "mW/cm^2", RUBIDIUM, "of a cycling transition; it follows the D line unless you set it", gt=0, le=1e12)
     transit_factor: float = setting(1.0, "", ASSUMED, "on the rate at which multi-level atoms cross the beam, which is uncertain by about two", ge=0.01, le=100)
-    memory: float | None = setting(None, "ns", PERFECT, "how long a moving atom stays saturated", gt=0, le=10e-6)
+    flight: bool = setting(True, "", "derived from straight flights", "multi-level atoms stay pumped as they fly from one neuron's mode into the next")
+    memory: float | None = setting(None, "ns", PERFECT, "how long a moving atom stays saturated, besides that", gt=0, le=10e-6)
     fluorescence: float = setting(0.0, "", PERFECT, "photons emitted for each one absorbed", ge=0, le=1)
     aberration: dict[str, float] = aberration()
 
@@ -205,7 +207,7 @@ class Probe(Section):
 
 class _Bins(Section):
     pixel: float = setting(5e-6, "um", ASSUMED, "pitch", ge=0.5e-6, le=100e-6)
-    binning: int = setting(6, "", ASSUMED, "pixels along each side of a neuron's bin", ge=1, le=64)
+    binning: int | None = setting(None, "", ASSUMED, "pixels along each side of a neuron's bin; by default, the bin follows the mode", ge=1, le=64)
     reflectance: float = setting(0.1, "", ASSUMED, "of each beam splitter", gt=0, lt=1)
 
 
@@ -228,6 +230,30 @@ class Calibration(Section):
     table: bool = setting(True, "", LAB_CODE, "correct each weight's size, by a table of commands")
     response: bool = setting(True, "", ASSUMED, "choose grey levels through the inverse of an SLM's response file")
     map: bool | None = setting(None, "", ASSUMED, "cancel an SLM's map pixel by pixel in its frames; by default, if it is a correction")
+    frames: int | None = setting(None, "", PERFECT, "noisy frames that are averaged for each reading; by default, until the noise is gone", ge=1, le=1_000_000)
+    seed: int = setting(0, "", ASSUMED, "fixes those frames' noise, and so the errors that stay in the bench", **_SEED)
+
+
+class Drift(Section):
+    phase: float = setting(0.0, "rad", PERFECT, "RMS of each reference's slow wander", ge=0, le=10)
+    pointing: float = setting(0.0, "urad", PERFECT, "RMS of the laser's angle on the source, along x", ge=0, le=1e-4)
+    power: float = setting(0.0, "", PERFECT, "relative RMS of the laser's power", ge=0, le=0.2)
+    temperature: float = setting(0.0, "K", PERFECT, "RMS of the cells' temperature", ge=0, le=0.5)
+    memory: float = setting(600.0, "s", ASSUMED, "the time over which each of these forgets its value", ge=1e-3, le=1e7)
+    update_time: float = setting(1.0, "s", ASSUMED, "that one update would take, with its share of the validation", ge=1e-6, le=1e4)
+    recalibration: float | None = setting(None, "s", ASSUMED, "how often the references, the pointing and the power are set again; by default, never", ge=1e-6, le=1e7)
+
+    @property
+    def is_on(self) -> bool:
+        return any((self.phase, self.pointing, self.power, self.temperature))
+
+
+class Windows(Section):
+    dust: float = setting(0.0, "", PERFECT, "the share that specks cover, of a surface at each SLM's image", ge=0, le=0.1)
+    dust_diameter: float = setting(100e-6, "um", ASSUMED, "of each speck", ge=5e-6, le=2e-3)
+    reflectance: float = setting(0.0, "", PERFECT, "of each face of the cell's two windows", ge=0, le=0.5)
+    wedge: float = setting(1e-4, "mrad", ASSUMED, "between a window's faces, along the row of neurons", ge=0, le=5e-3)
+    seed: int = setting(0, "", ASSUMED, "fixes the specks, and each window's exact thickness", **_SEED)
 
 
 class Sampling(Section):

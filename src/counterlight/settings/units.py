@@ -22,6 +22,8 @@ meter = [length] = m = metre
 micron = 1e-6 meter
 inch = 0.0254 meter = in
 second = [time] = s
+minute = 60 second = min
+hour = 3600 second = h
 hertz = 1 / second = Hz
 watt = [power] = W
 radian = [angle] = rad
@@ -48,10 +50,13 @@ SI = {
     "mW/cm^2": "W/m^2",
     "ns": "s",
     "us": "s",
+    "s": "s",
     "MHz": "Hz",
     "deg": "rad",
     "mrad": "rad",
+    "urad": "rad",
     "rad": "rad",
+    "K": "K",
     "degC": "K",
     "waves": "m",
 }

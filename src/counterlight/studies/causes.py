@@ -58,7 +58,7 @@ class Causes:
 
     def split(self, settings: Settings) -> np.ndarray:
         """What goes with each of `CAUSES`, indexed [cause, beam, ...]. Parts sum to the total."""
-        still = settings.with_values({"cell.memory": None})
+        still = settings.with_values({"cell.memory": None, "cell.flight": False})
         thin = with_length(still, _THINNEST)
         sharp = thin.with_values({"slm1.fringing": None, "slm2.fringing": None})
         left = [*map(self.total, (settings, still, thin, sharp)), self.total(sharp, opened=True)]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Complex, Float
 
-from counterlight.designs.dense import cell_table
+from counterlight.designs.dense import bin_size, cell_table
 from counterlight.designs.media import vapour_cell
 from counterlight.engine.plan import Plan
 from counterlight.optics.arrays import Array, squared_modulus
@@ -79,7 +79,7 @@ def leakage(settings: Settings, arrangement: Arrangement, refinement: int = 2) -
     The grids are refined because the planner does not know of the walls.
     """
     modes, bins = _grids(settings, arrangement.square)
-    train = _train(with_length(settings, settings.cell.length * arrangement.length))
+    train = _train(with_length(settings, settings.cell.length * arrangement.length), modes)
     plan = Plan(
         train,
         modes,
@@ -113,7 +113,7 @@ def leakage(settings: Settings, arrangement: Arrangement, refinement: int = 2) -
 
 def _grids(settings: Settings, square: bool) -> tuple[Grid, Grid]:
     """The modes, and the bins that read them."""
-    rows, side = settings.hologram, settings.camera.pixel * settings.camera.binning
+    rows, side = settings.hologram, bin_size(settings, "a1")
     pixel = rows.pitch * settings.optics.fan_magnification
     pitch, height = rows.row_spacing * pixel, rows.row_height * pixel
     count = min(settings.network.layers[1], PATCH)
@@ -124,12 +124,12 @@ def _grids(settings: Settings, square: bool) -> tuple[Grid, Grid]:
     def across(size: float) -> Axis:
         return row(min(size, height)) if square else Axis(1, size, fill=1.0)
 
-    return Grid(row(height), across(settings.slit.width)), Grid(row(side), across(side))
+    return Grid(row(height), across(settings.slit.width)), Grid(row(side[0]), across(side[1]))
 
 
-def _train(settings: Settings) -> Train:
+def _train(settings: Settings, modes: Grid) -> Train:
     optics = settings.optics
-    cell = vapour_cell(cell_table(settings, settings), settings.laser.wavelength)
+    cell = vapour_cell(cell_table(settings, settings), settings.laser.wavelength, modes)
     focal_length = optics.relay_focal_length
     shrunk = focal_length / (optics.imaging_focal_length * optics.fan_magnification)
     stop = RectangularStop(

@@ -5,6 +5,7 @@ from counterlight.settings.kinds.optics import Aberrated
 from counterlight.settings.part import Part, field
 
 _FACTOR = {"ge": 0.1, "le": 20}
+_MODE = {"ge": 1e-6, "le": 1}
 
 
 # fmt: off
@@ -17,7 +18,11 @@ class Medium(Part):
 
 class _CellGrid(Medium):
     unabsorbed: float | None = field("", "the share of the probe that it cannot absorb", default=None, ge=0, le=1)
-    chord: float | None = field("um", "the beam's mean chord, which sets the transit rate of multi-level atoms; by default that of the ellipse in the lit area", default=None, ge=1e-6, le=1)
+    mode_height: float | None = field("um", "of the beam, or of each mode, which sets the transit rate of multi-level atoms; by default, the lit area's", default=None, **_MODE)
+    mode_width: float | None = field("um", "the same along x", default=None, **_MODE)
+    mode_rows: int = field("", "modes along y, centred on the axis, between which pumped atoms fly", default=1, ge=1, le=1000)
+    mode_columns: int = field("", "the same along x", default=1, ge=1, le=1000)
+    mode_spacing: float | None = field("um", "from one mode to the next; by default, they share the lit area evenly", default=None, **_MODE)
     margin_points: float = field("", "a factor on the first grid's points", default=1.0, **_FACTOR)
     margin_fringes: float = field("", "a factor on the fringes that its window holds", default=1.0, **_FACTOR)
     margin_slices: float = field("", "a factor on its slices", default=1.0, **_FACTOR)

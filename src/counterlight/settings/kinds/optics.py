@@ -184,6 +184,26 @@ class ZernikePlate(Part, kind="zernike_plate"):
     aberration: dict[str, float] = aberration()
 
 
+class Dust(Part, kind="dust"):
+    """Soft opaque specks, scattered at random over a rectangle."""
+
+    coverage: float = field("", "the share of the area that they cover", ge=0, le=0.1)
+    diameter: float = field("um", "of each speck", default=100e-6, ge=1e-6, le=0.1)
+    height: float | None = field("mm", "of the rectangle; by default, that of the last part with a size", default=None, **SIZE)
+    width: float | None = field("mm", "of the rectangle", default=None, **SIZE)
+    seed: int = field("", "fixes where they lie", default=0, ge=0, lt=2**63)
+
+
+class Etalon(Part, kind="etalon"):
+    """A thin window of fused silica, with the spurious reflections between its two faces."""
+
+    reflectance: float = field("", "of the power, at each face", ge=0, le=0.5)
+    wedge: float = field("mrad", "between the faces", default=1e-4, ge=0, le=5e-3)
+    direction: Direction = field("", "x or y: the axis along which it thickens", default="x")
+    on_cell: bool = field("", "whether it is a cell's window, which calibration takes out with the cell", default=False)
+    seed: int = field("", "fixes its exact thickness", default=0, ge=0, lt=2**63)
+
+
 class Mask(Part, kind="mask"):
     """Fixed flat pixels, with amplitudes from 0 to 1 from a file."""
 
