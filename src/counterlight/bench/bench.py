@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -57,10 +58,11 @@ class Forward(NamedTuple):
 
 
 class Protocol(NamedTuple):
-    """How the probe is measured. With no `iterations`, it is vanishingly weak."""
+    """How the probe is measured, as `Probe` says. With no `iterations`, it is vanishingly weak."""
 
     iterations: int
     subtract: bool
+    referenced: bool = False
 
     @property
     def cell_passes(self) -> int:
@@ -340,22 +342,28 @@ class Bench(Apparatus):
         forward: Forward,
         noise: Noise,
     ) -> list[Float[Array, "... frame _"]]:
-        def read(pump: Passage | None, probe: Passage | None, exposure: int) -> list:
-            found = []
-            for camera in self._facing(probe=True):
-                glow = self.optics.glows.get(camera.name)
-                watts = glow(self.optics.train, pump) if glow and pump else 0.0
-                field = self.field_at(camera, probe) if probe else 0 * camera.areas
-                found.append(self._read(camera, field, noise, exposure, watts))
-            return found
+        protocol, alone = self.protocol, None
+        if protocol.subtract:
+            sent = sent * noise.laser(PROBE_ONLY, self.power_noise)
+            alone = self._train(noise, PROBE_ONLY).backward(sent, None, protocol.iterations == 0)
 
-        readings = read(*beams, BOTH)
-        if not self.protocol.subtract:
-            return readings
-        sent, weak = sent * noise.laser(PROBE_ONLY, self.power_noise), self.protocol.iterations == 0
-        alone = self._train(noise, PROBE_ONLY).backward(sent, None, weak)
-        dark = read(None, alone, PROBE_ONLY), read(forward.light, None, PUMP_ONLY)
-        return [both - probe - pump for both, probe, pump in zip(readings, *dark, strict=True)]
+        def reading(camera: Detector) -> Float[Array, "... frame _"]:
+            def glow(pump: Passage) -> Float[Array, "... frame _"]:
+                collected = self.optics.glows.get(camera.name)
+                return collected(self.optics.train, pump) if collected else 0.0
+
+            both = partial(self._read, camera, self.field_at(camera, beams[1]), noise, BOTH)
+            if alone is None:
+                return both(glow(beams[0]))
+            probe = self._read(camera, self.field_at(camera, alone), noise, PROBE_ONLY)
+            if protocol.referenced:
+                pump = self._read(camera, 0 * camera.areas, noise, PUMP_ONLY, glow(forward.light))
+                return both(glow(beams[0])) - probe - pump
+            normal = noise.cameras[camera.name][..., PUMP_ONLY, :, :]
+            background = camera.sensor.read(glow(forward.light) * camera.electrons_per_watt, normal)
+            return both(glow(beams[0]), background) - probe
+
+        return [reading(camera) for camera in self._facing(probe=True)]
 
     def _train(self, noise: Noise, exposure: int) -> BoundTrain:
         slabs = list(self.optics.train.slabs)
@@ -381,9 +389,10 @@ class Bench(Apparatus):
         noise: Noise,
         exposure: int,
         glow: Float[Array, "... bin"] = 0.0,
+        background: Float[Array, "... bin"] = 0.0,
     ) -> Float[Array, "... frame bin"]:
         normal = noise.cameras[detector.name]
         normal = normal[..., exposure, :, :] if detector.sees_probe else normal
         laser = noise.laser(exposure, self.power_noise)
         phase = noise.reference_phase(detector.name, detector.phase_drift)[..., None, None, None]
-        return detector.read(field, Conditions(normal, laser, phase, glow))
+        return detector.read(field, Conditions(normal, laser, phase, glow, background))

@@ -12,6 +12,7 @@ from counterlight.bench.bench import Bench
 from counterlight.devices.detectors import WELL_USED, BalancedDetectors, phasor
 from counterlight.errors import SettingsError
 from counterlight.optics.arrays import Array, Scalar, is_traced, namespace, squared_modulus
+from counterlight.optics.grid import Grid
 
 NOMINAL_PROBE = 0.02
 """The probe is launched and read at this relative power when it is taken as vanishingly weak."""
@@ -29,6 +30,7 @@ class Calibration(NamedTuple):
     Attributes:
         drive, probe_power: The laser's watts and the probe's share of them, at that time.
         pump_amplitude, probe_amplitude: On the two sources in √(W/m²), if a step has set them.
+        bins: Each detector's grid, at that time.
         parts: The adjustments to the bench.
         without_media: Those that take their place while the media are out.
     """
@@ -39,6 +41,7 @@ class Calibration(NamedTuple):
     without_media: Adjustments
     pump_amplitude: Scalar | None = None
     probe_amplitude: Scalar | None = None
+    bins: Mapping[str, Grid] | None = None
 
     def adjusted(self, name: str, **fields: Any) -> "Calibration":
         return self._replace(parts={**self.parts, name: fields})

@@ -50,6 +50,7 @@ class Probe(NamedTuple):
         blocked: A control: no light goes backwards.
         source: What shows the errors. By default, the output's detectors send their `reply`.
         relay: The optics from that source's mirrors to the end of the train.
+        referenced: Whether the reference is on in the pump's exposure that is subtracted.
     """
 
     power: Scalar = 0.0
@@ -58,6 +59,7 @@ class Probe(NamedTuple):
     blocked: bool = False
     source: SignedStripes | None = None
     relay: Train | None = None
+    referenced: bool = False
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ from counterlight.settings.model import Settings
 
 _SURFACES = 100  # More than any bench has.
 
+_SLOWER = 3
+"""Multi-level atoms in a narrow mode need about so many times the light of two-level ones."""
+
 _ACROSS_A_SLIT = 0.4
 """The share of the steepest light's walk that a cell holds. The second slit stops the rest."""
 
@@ -28,7 +31,8 @@ def dense(settings: Settings, planned: Sequence[Settings]) -> Listing:
 
 def cell_table(settings: Settings, nominal: Settings, **fields: Any) -> Any:
     """The vapour that `[cell]` describes, planned for the drive of the `nominal` settings."""
-    own = {"unabsorbed": settings.probe.unabsorbed, "planned_saturation": _saturation(nominal)}
+    saturation = _saturation(nominal) / (_SLOWER if nominal.cell.is_multi_level else 1)
+    own = {"unabsorbed": settings.probe.unabsorbed, "planned_saturation": saturation}
     own["mode_height"], own["mode_width"] = _mode(settings, nominal)
     return table(media.Cell, "", settings.cell, centred=True, **own | fields)[1]
 
@@ -251,7 +255,7 @@ class _Writer:
             s.camera,
             direction=summed_axis(layer + 1),
             spacing=self.layout.spacings[layer] * pitch,
-            length=length,
+            size_along=length,
             size=size,
             focal_length=s.optics.relay_focal_length,
             aperture=s.optics.relay_aperture,

@@ -30,7 +30,7 @@ OUTPUTS = "outputs"
 def camera_in_place(part: kinds.Camera, place: Place) -> tuple[Camera, BeamSplitter]:
     """A row of bins for the last matrix's neurons, which the relay to it inverts."""
     along = Axis(
-        place.inputs, part.spacing, fill=min((part.length or part.size) / part.spacing, 1.0)
+        place.inputs, part.spacing, fill=min((part.size_along or part.size) / part.spacing, 1.0)
     )
     grid = Grid(*(along, Axis(1, part.size, fill=1.0))[:: 1 if part.direction == "y" else -1])
     stop = RectangularStop(part.aperture, part.aperture, name=f"{place.name} lens")

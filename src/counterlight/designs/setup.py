@@ -66,7 +66,10 @@ class Setup(Assembly):
         **options: Any,
     ) -> None:
         self.settings, self.edit, self.edited = settings, edit, edit is not None
-        self._planned = settings, *covering
+        self._planned, held = (settings, *covering), options.get("calibration")
+        # Bins follow the mode when a bench is set up, and not as it drifts.
+        follows = settings.kind == "dense" and settings.camera.binning is None
+        self._bins = held.bins if held and follows else None
         others = [self._network(each) for each in covering]
         super().__init__(self._network(settings), covering=others, **options)
 
@@ -84,6 +87,9 @@ class Setup(Assembly):
 
     def _network(self, variant: Settings) -> Network:
         network = network_of(variant, self._planned)
+        if self._bins:
+            kept = (replace(each, grid=self._bins[each.name]) for each in network.detectors)
+            network = replace(network, detectors=tuple(kept))
         return replace(network, train=self.edit(network.train)) if self.edit else network
 
 

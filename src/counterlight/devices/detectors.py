@@ -27,12 +27,14 @@ class Conditions(NamedTuple):
         laser: The laser's amplitude in each frame, over its mean.
         phase: How far the reference's phase has moved since it was locked, in radians.
         glow: Incoherent light in each bin, in watts.
+        background: The electrons of another frame, to subtract from this one.
     """
 
     normal: Float[Array, "..."] = 0.0
     laser: Float[Array, "... frame 1 1"] = 1.0
     phase: Scalar = 0.0
     glow: Float[Array, "... frame bin"] = 0.0
+    background: Float[Array, "... frame bin"] = 0.0
 
 
 def bin_power(
@@ -157,11 +159,12 @@ class Camera(Detector):
     def read(
         self, field: Complex[Array, "... frame bin point"], conditions: Conditions
     ) -> Float[Array, "... frame bin"]:
-        xp, (normal, laser, phase, glow) = namespace(self, field, conditions), conditions
+        xp = namespace(self, field, conditions)
+        normal, laser, phase, glow, background = conditions
         reference = self.reference[:, None] * laser * xp.exp(1j * phase)
         power = bin_power(field + reference, self.areas) + glow
         reading = self.sensor.read(power * self.electrons_per_watt, normal)
-        signal = xp.sqrt(reading + 1e-20) - self.offset
+        signal = xp.sqrt(xp.maximum(reading - background, 0) + 1e-20) - self.offset
         # What rounding leaves of the offset is no light, but Adam would scale it up and follow it.
         resolved = abs(signal) > 4 * np.finfo(signal.dtype).eps * self.offset
         return straight_through(signal, signal * resolved) * self.gain

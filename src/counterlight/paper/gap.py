@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from counterlight.bench.apparatus import precision_of
+from counterlight.bench.noise import at_updates
 from counterlight.designs.media import peak_depth
 from counterlight.learning.comparison import cosines
 from counterlight.learning.datasets import TASKS
@@ -31,7 +32,13 @@ _NOISE = (
     "camera.shot_noise",
     "camera.read_noise",
     "camera.bits",
+    "calibration.frames",
+    "drift.phase",
+    "drift.pointing",
+    "drift.power",
+    "drift.temperature",
 )
+_NO_FAULTS = "cell.atoms", "laser.drive"
 _TEST_SETS = 5  # The ablation compares small differences, so it uses more points than validation.
 
 
@@ -46,7 +53,7 @@ def remedies(settings: Settings) -> dict[str, dict[str, Any]]:
     }
     single = {
         "no noise": {key: clean[key] for key in _NOISE},
-        "perfect devices": {key: clean[key] for key in PRESETS["paper"]},
+        "perfect devices": {key: clean[key] for key in PRESETS["paper"] if key not in _NO_FAULTS},
         "rows apart": {"hologram.row_spacing": int(height / settings.network.layers[1])},
         # A wider focus leaves the odd modes outside the slit, and the neurons keep their size.
         "one mode": {"optics.fan_focal_length": 4 * settings.optics.fan_focal_length},
@@ -112,7 +119,8 @@ def _transfer(trained: Trained, points: int) -> xr.Dataset:
     test, bench = Run(run.settings.with_values(chosen), run.bench), run.bench
     weights, (inputs, labels) = (result.w1.values, result.w2.values), test.validation
     with precision_of(bench):
-        frames = cast(stack([(bench, weights, *test.frames(inputs))]), bench.dtype)
+        shown, noise = test.frames(inputs)
+        frames = cast(stack([(bench, weights, shown, at_updates(noise, run.wander, -1))]), bench.dtype)
         measured = np.asarray(infer(*frames)).reshape(-1, 2)[:points]
     expected = run.method.forward(weights, inputs)[1]
     return xr.Dataset(

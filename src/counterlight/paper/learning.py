@@ -46,7 +46,7 @@ def fig3(runs: Runs) -> xr.Dataset:
 def curves(runs: Runs) -> xr.Dataset:
     """Validation on every task, and the cosine between optical and exact gradients on the way."""
     agreement = tabulate(
-        lambda task, seed: _cosines(runs.train(task, "optical", seed)),
+        lambda task, seed: run_cosines(runs.train(task, "optical", seed)),
         task=list(TASKS),
         seed=runs.seeds,
     )
@@ -113,14 +113,14 @@ def _steps(trained: Trained, digital: Hybrid) -> xr.Dataset:
     )
 
 
-def _cosines(trained: Trained) -> xr.Dataset:
+def run_cosines(trained: Trained) -> xr.Dataset:
     """A noisy optical gradient against the noiseless exact one, at evenly spaced steps."""
     run, result = trained
     steps = np.linspace(0, result.sizes["step"] - 1, _COSINES).round().astype(int)
     gain, rng = run.settings.training.logit_gain, stream(run.settings, "products")
-    optical, exact = both_gradients(
-        run.bench, *_batches(result.isel(step=steps)), gain, rng, LOSSES[run.settings.training.loss]
-    )
+    batches, loss = _batches(result.isel(step=steps)), LOSSES[run.settings.training.loss]
+    wander = jax.tree.map(lambda path: path[result.step_number.values[steps]], run.wander)
+    optical, exact = both_gradients(run.bench, *batches, gain, rng, loss, wander)
     return xr.Dataset(
         {
             "cosine": (("layer", "sample"), list(map(cosines, optical, exact, strict=True))),

@@ -74,6 +74,7 @@ def _bench(settings: Settings, before: Settings) -> Iterator[Need]:
     yield from (
         (("training.initial_spread",), settings.training.start is None,
          "training.start gives the first weights, so remove one of the two"),
+        (("probe.subtraction",), settings.probe.subtract, "set probe.subtract = true"),
         (("probe.iterations",), settings.probe.power > 0,
          "a vanishingly weak probe leaves the pump as it is, so set probe.power above 0"),
         (("calibration.frames", "calibration.seed"), noisy,

@@ -17,6 +17,7 @@ PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
         "laser.drive": "75 uW",
         "cell.atoms": "two-level",
         "cell.memory": "26.2 ns",
+        "probe.subtraction": "readings",
         "calibration.frames": None,
         "drift.phase": "0 rad",
         "drift.pointing": "0 rad",
@@ -31,13 +32,18 @@ PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
 
 
 def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """In format 1, rising grey levels added delay, and any laser met rubidium's D2 line."""
+    """Add the settings that format 1 took for granted.
+
+    Rising grey levels added delay, any laser met rubidium's D2 line, and readings were subtracted.
+    """
     migrated = dict(stored)
 
     def given(key: str) -> str | None:
         text = str(stored.get(key)).strip().lower()
         return None if text == "none" else text
 
+    if given("probe.subtract") == "true":
+        migrated.setdefault("probe.subtraction", "readings")
     for slm in ("slm1", "slm2"):
         in_levels = given(f"{slm}.map_kind") == "correction" and given(f"{slm}.map_level_2pi")
         if given(f"{slm}.map") and in_levels and not given(f"{slm}.response"):

@@ -197,6 +197,7 @@ class Probe(Section):
     power: float = setting(0.0, "", "the limit of a vanishingly weak probe", "its full-scale power over laser.drive; 0 is that limit", ge=0, le=10)
     unabsorbed: float | None = setting(None, "", PERFECT, "the share that the cell cannot absorb", ge=0, le=1)
     subtract: bool = setting(False, "", PERFECT, "subtract the pump-only and probe-only exposures")
+    subtraction: Literal["frames", "readings"] = setting("frames", "", ASSUMED, "frames: the pump-only one has no reference, so the reference's level cancels; or readings: all three have it")
     iterations: int = setting(2, "", ASSUMED, "probe passes that make it consistent with the pump", ge=1, le=10)
     blocked: bool = setting(False, "", PAPER, "a control: no light goes backwards")
     shift_x: float = setting(0.0, "um", PERFECT, "of the probe on SLM-2", **_SHIFT)

@@ -9,8 +9,11 @@ import jax
 import numpy as np
 
 from counterlight.analysis.characterisation import crosstalk
+from counterlight.bench.bench import Bench
+from counterlight.bench.frames import Frames
 from counterlight.designs.media import peak_depth
 from counterlight.designs.setup import Setup
+from counterlight.optics.arrays import relative_error
 from counterlight.optics.stops import RectangularStop
 from counterlight.optics.train import Train
 from counterlight.settings.model import Settings
@@ -20,7 +23,7 @@ BEAMS = ("forward", "backward")
 OPENING = 3
 """The factor by which the stops are opened along the rows' axis, to take the iris away."""
 
-_THINNEST = 1e-6
+_THINNEST, _PRODUCTS = 1e-6, 60
 
 
 def with_length(settings: Settings, length: float) -> Settings:
@@ -47,22 +50,50 @@ class Causes:
 
     def __init__(self, set_up: Callable[..., Setup] = Setup) -> None:
         self._set_up = set_up
-        self._known: dict[tuple[str, bool], np.ndarray] = {}
+        self._known: dict[tuple[str, bool], tuple[np.ndarray, float]] = {}
 
     def total(self, settings: Settings, opened: bool = False) -> np.ndarray:
         """The off-diagonal crosstalk, indexed [beam, neuron read, neuron changed]."""
-        if (key := (json.dumps(settings.written()), opened)) not in self._known:
-            bench = self._set_up(settings, edit=_open_stops if opened else None).bench()
-            self._known[key] = np.array(crosstalk(bench)) - np.eye(bench.layers[1])
-        return self._known[key]
+        return self._measured(settings, opened)[0]
+
+    def activation_noises(self, settings: Settings) -> list[float]:
+        """The `activation_noise` with the atoms as they are, and with them held still."""
+        return [self._measured(each, opened=False)[1] for each in (settings, _still(settings))]
 
     def split(self, settings: Settings) -> np.ndarray:
         """What goes with each of `CAUSES`, indexed [cause, beam, ...]. Parts sum to the total."""
-        still = settings.with_values({"cell.memory": None, "cell.flight": False})
+        still = _still(settings)
         thin = with_length(still, _THINNEST)
         sharp = thin.with_values({"slm1.fringing": None, "slm2.fringing": None})
         left = [*map(self.total, (settings, still, thin, sharp)), self.total(sharp, opened=True)]
         return -np.diff(left, axis=0, append=0)
+
+    def _measured(self, settings: Settings, opened: bool) -> tuple[np.ndarray, float]:
+        if (key := (json.dumps(settings.written()), opened)) not in self._known:
+            bench = self._set_up(settings, edit=_open_stops if opened else None).bench()
+            matrices = np.array(crosstalk(bench)) - np.eye(bench.layers[1])
+            self._known[key] = matrices, activation_noise(bench)
+        return self._known[key]
+
+
+def activation_noise(bench: Bench) -> float:
+    """The RMS change in the middle neuron's a1 when the others light up, over its own RMS.
+
+    The products are random, so dim neurons count too, whose atoms the others pump the most.
+    """
+    rng, hidden = np.random.default_rng(0), bench.layers[1]
+    (first, second), inputs, errors = Frames.random(rng, bench.layers, _PRODUCTS, 1)
+    alone, quiet = first * (np.arange(hidden) == hidden // 2)[:, None], bench.with_ideal_sensors()
+    among, apart = (
+        quiet.measure((each, second), inputs, errors, quiet.silence(1), probed=False)[0]
+        for each in (first, alone)
+    )
+    return float(relative_error(among[..., hidden // 2], apart[..., hidden // 2]))
+
+
+def _still(settings: Settings) -> Settings:
+    flight = {"cell.flight": False} if settings.cell.is_multi_level else {}
+    return settings.with_values({"cell.memory": None, **flight})
 
 
 def _open_stops(train: Train) -> Train:

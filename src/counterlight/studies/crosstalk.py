@@ -62,10 +62,11 @@ def _split(causes: Causes, settings: Settings) -> xr.Dataset:
         "matrix": (("cause", "beam", "read", "changed"), parts.astype(np.float32)),
         "part": (("cause", "beam"), worst_neuron(parts)),
         "total": ("beam", worst_neuron(parts.sum(axis=0))),
+        "activation_noise": ("motion", causes.activation_noises(settings)),
         "pitch": ((), _spacing(settings), {"units": "m"}),
     }
     coords = {"cause": list(CAUSES), "beam": list(BEAMS), "read": neurons, "changed": neurons}
-    return xr.Dataset(variables, coords)
+    return xr.Dataset(variables, coords | {"motion": ["moving", "still"]})
 
 
 def _remedies(settings: Settings, longest: float) -> xr.Dataset:

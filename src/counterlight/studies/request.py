@@ -21,7 +21,7 @@ DEFAULT_SEEDS = 3
 DEFAULT_LIMIT = 0.05
 PAPER_PROBE = 0.02
 
-WIDTH = "slit.width"
+WIDTH, BINNING = "slit.width", "camera.binning"
 SPACING, LENGTH, LAYERS = "hologram.row_spacing", "cell.length", "network.layers"
 MEMORY, POWER, METHOD = "cell.memory", "probe.power", "training.gradient"
 
@@ -48,6 +48,12 @@ def first_cell(settings: Settings) -> str:
 def depth_keys(settings: Settings) -> tuple[str, str]:
     """The keys of that cell's optical depth and of its temperature."""
     return f"{first_cell(settings)}.optical_depth", f"{first_cell(settings)}.temperature"
+
+
+def other_binning(settings: Settings) -> int | None:
+    """Bins that follow the mode if the experiment fixes its own, and else fixed ones of half its slit."""
+    half = max(round(settings.slit.width / settings.camera.pixel / 2), 1)
+    return None if settings.camera.binning else half
 
 
 class Request:
@@ -96,7 +102,7 @@ class Request:
         if key == LAYERS:
             rows, hidden = self.settings.hologram, self.settings.network.layers[1]
             small = {"hologram.row_height": 4, SPACING: 4, "optics.fan_magnification": 2}
-            small |= {"camera.binning": 1, "camera.pixel": "0.5 um"}
+            small |= {BINNING: 1, "camera.pixel": "0.5 um"}
             count = load_settings(self.settings, small | changes).network.layers[1]
             changes[SPACING] = rows.row_spacing * hidden // count
             changes["hologram.row_height"] = rows.row_height * hidden // count

@@ -8,10 +8,10 @@ from counterlight.bench.products import quiet_readings, signal_to_noise
 from counterlight.errors import SamplingError
 from counterlight.learning.run import resolved
 from counterlight.settings.model import Settings
-from counterlight.studies.request import WIDTH
+from counterlight.studies.request import BINNING, WIDTH, other_binning
 from counterlight.studies.running import Work
 
-STAGES = 3
+STAGES = 4
 
 
 def measure(work: Work) -> dict[str, xr.Dataset]:
@@ -21,6 +21,9 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
     sums, lasers = np.transpose([_without_noise(work, s) for s in work.each(variants)])
     measured["noiseless_snr_mvm1"] = WIDTH, sums
     measured["laser_power"] = WIDTH, lasers, {"units": "W"}
+    other = [each.with_values({BINNING: other_binning(work.settings)}) for each in variants]
+    sums = [_without_noise(work, each)[0] for each in work.each(other)]
+    measured["noiseless_snr_mvm1_other_bins"] = WIDTH, sums
     return {"characterisation": measured, "training": training}
 
 

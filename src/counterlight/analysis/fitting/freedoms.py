@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from counterlight.errors import SettingsError
 from counterlight.optics.arrays import Array, Scalar, namespace
+from counterlight.settings.kinds.optics import Dust
 from counterlight.settings.loading import load_settings
 from counterlight.settings.mask_rules import is_modelled
 from counterlight.settings.model import MASK_KINDS, Settings
@@ -21,11 +22,14 @@ STRIDE = 0.35
 _NOT_BENCH = "is no part of the bench"
 _LAYOUT = "fixes the layout or the grids, so it must be measured directly"
 _NOISE = "sets only the size of the noise, which the fit takes from its residuals"
+_SPECKS = "sets specks that are drawn at random, so it must be measured directly"
 _REFUSED_SECTIONS = "network", "training", "data", "sampling"
 _REFUSED = {
     **dict.fromkeys(("wavelength", "pitch", "device_pitch", "pixel", "size", "spacing"), _LAYOUT),
     **dict.fromkeys(("fan_magnification", "sign_height", "map_spacing", "resonance"), _LAYOUT),
     **dict.fromkeys(("input_spacing", "input_length", "neuron_spacing", "neuron_length"), _LAYOUT),
+    **dict.fromkeys(("size_along", "mode_spacing"), _LAYOUT),
+    **dict.fromkeys(("dust", "dust_diameter"), _SPECKS),
     **dict.fromkeys(("lit_height", "lit_width", "planned_saturation", "profile_patch"), _NOT_BENCH),
     **dict.fromkeys(("power_noise", "flicker", "phase_drift", "read_noise", "emission"), _NOISE),
 }
@@ -157,6 +161,10 @@ def _why_not(settings: Settings, key: str) -> str | None:
     (section, name), annotation = key.split("."), settings.known.annotation(key)
     if section in _REFUSED_SECTIONS or name.startswith("margin_"):
         return _NOT_BENCH
+    if section == "drift":
+        return _NOISE
+    if isinstance(settings.section(section), Dust):
+        return _SPECKS
     in_other_preset = section in MASK_KINDS and section != settings.kind and not settings.parts
     if in_other_preset or (settings.kind in MASK_KINDS and not is_modelled(settings.kind, key)):
         return f"is no part of a {settings.kind} bench"

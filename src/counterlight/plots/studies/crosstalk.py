@@ -32,6 +32,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     atoms = {"own": "the experiment's own atoms", "longest memory": longest}
     findings = [
         _capacity(groups, limit),
+        *_activation_noise(groups),
         *(_causes(bench.sel(beam=beam)) for beam in bench["beam"].values),
         "The worse beam's crosstalk is "
         + "; ".join(_trend(groups[f"by_{name}"], name) for name in _SERIES if name != "modes")
@@ -59,7 +60,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "with z1 = 1 on every neuron. There is no noise. One figure of crosstalk is the largest "
         "root sum square of a row's off-diagonal entries.",
         "Causes are taken away in turn, and the bench is recalibrated each time: atoms are held "
-        "still, the cell is made thin at the same depth, fringing is turned off, and the irises "
+        "still, so that none carries its saturation or its pumping elsewhere, the cell is made thin at the same depth, fringing is turned off, and the irises "
         f"and relay apertures are opened {OPENING}-fold along the line of modes. A cause's part is "
         "what goes with it, so the matrices sum to the total. Parts of opposite sign cancel, and a "
         "part can exceed the total. They interact, so another order would split them differently.",
@@ -92,6 +93,21 @@ def _capacity(groups: Groups, limit: float) -> str:
         f"{_PAPER_MODES}. At that spacing the modulators' full height holds "
         f"{int(filled['count'])} modes, with {float(filled['total'].max()):.1%}."
     )
+
+
+def _activation_noise(groups: Groups) -> list[str]:
+    series = groups["by_modes"]
+    if "activation_noise" not in series:  # Format 1 did not measure it.
+        return []
+    noise = series["activation_noise"].transpose("modes", "motion").values
+    texts = (
+        f"{moving:.1%} ({still:.1%}) with {count}"
+        for count, (moving, still) in zip(series["modes"].values, noise, strict=True)
+    )
+    return [
+        f"Over random products, the other modes change the middle one's a1 by {listed(texts)} "
+        "modes, as a share of its RMS. Figures in brackets are with the atoms held still."
+    ]
 
 
 def _causes(beam: xr.Dataset) -> str:

@@ -152,7 +152,7 @@ class _Camera(Part):
     direction: Direction = field("", "x or y: the axis along which its neurons lie")
     spacing: float = field("um", "from one neuron's bin to the next", **SIZE)
     size: float = field("um", "of each bin, across the row of neurons", **SIZE)
-    length: float | None = field("um", "of each bin, along that row; by default, its size", default=None, **SIZE)
+    size_along: float | None = field("um", "of each bin, along that row; by default, its size", default=None, **SIZE)
     focal_length: float = field("mm", "of the relay from the splitter", **_FOCAL)
     aperture: float = field("mm", "that relay's square stop", **SIZE)
     reflectance: float = field("", "of the splitter", default=0.1, gt=0, lt=1)
