@@ -22,7 +22,7 @@ from counterlight.studies.causes import activation_noise
 
 NOISE = "laser.power_noise", "camera.", "slm1.flicker", "slm2.flicker"
 CAUSES = {
-    "`clean`, at `paper`'s drive": ("laser.drive",),
+    "`clean`, with `paper`'s drive and first weights": ("laser.drive", "training."),
     "Multi-level atoms": ("cell.atoms",),
     "Device faults and windows": ("dmd.", "slm1.", "slm2.", "windows."),
     "A 2% probe, partly unabsorbed, and the subtraction": ("probe.", "cell."),
@@ -45,7 +45,12 @@ app = cyclopts.App()
 
 
 def cause_of(key):
-    named = ((len(start), cause) for cause, starts in CAUSES.items() for start in starts if key.startswith(start))
+    named = (
+        (len(start), cause)
+        for cause, starts in CAUSES.items()
+        for start in starts
+        if key.startswith(start)
+    )
     return max(named)[1]
 
 
@@ -84,8 +89,17 @@ def cosine(*, seeds: int = 3):
 
 @app.command
 def assumed(*, seeds: int = 3):
-    row("Bench", "Half absorption (mW/cm²)", "Eq. 5's depth", "Saturation power (µW)",
-        "Probe's absorption at s = 100", "Activation noise", "W1's cosine", "Accuracy", "Gap")  # fmt: skip
+    row(
+        "Bench",
+        "Half absorption (mW/cm²)",
+        "Eq. 5's depth",
+        "Saturation power (µW)",
+        "Probe's absorption at s = 100",
+        "Activation noise",
+        "W1's cosine",
+        "Accuracy",
+        "Gap",
+    )
     for name, changes in ASSUMED.items():
         runs = Runs(cl.load_settings("paper", changes), seeds, maps=False)
         seeded = (runs.settings.with_values({"training.seed": seed}) for seed in runs.seeds)

@@ -1,6 +1,7 @@
 """The presets' noiseless readings and gradients. Run this file to pin them anew.
 
 Do that only for a change that is meant to move them, such as one to the grids or the physics.
+The pins of format 1 are what that release gave, and never change.
 """
 
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import counterlight as cl
 
 PINNED = Path(__file__).parent / "stored" / "pinned.npz"
+PINNED_IN_FORMAT_1 = PINNED.with_name("format1.npz")
 PRESETS = "clean", "paper", "wide", "deep", "diffractive", "convolutional"
 
 

@@ -115,8 +115,8 @@ def test_the_table_is_differentiable_in_single_precision():
 
 def test_a_bench_takes_the_transit_rate_from_its_mode():
     faster = cell_of("clean", MULTI | {"cell.transit_factor": 2}).line
-    chord = mean_chord(120e-6, 60e-6) / 2
-    listed = cell_of(SMALL, {"cell1.atoms": "multi-level", "cell1.chord": f"{chord} m"}).line
+    halved = {"cell1.mode_height": "60 um", "cell1.mode_width": "30 um"}
+    listed = cell_of(SMALL, {"cell1.atoms": "multi-level"} | halved).line
     assert error(faster.table, listed.table) < 0.01
     usual, wide = (cell_of("clean", MULTI | {"slit.width": w}).line for w in ("60 um", "240 um"))
     assert left(wide, 10.0) < left(usual, 10.0) < left(faster, 10.0)

@@ -53,6 +53,8 @@ ELEMENTS = {
     "annulus": (cl.Annulus(100e-6, 350e-6, centre=OFF), None),
     "lattice": (cl.PhaseMask(0.3 * SMOOTH, SOURCE, lattice=True), 1),
     "gaussian aperture": (cl.GaussianAperture(300e-6), None),
+    "dust": (cl.Dust(np.array([[60e-6, -90e-6], [-120e-6, 40e-6]]), 250e-6), None),
+    "etalon": (cl.Etalon(0.1, 500.0, "y", 1.0), None),
     "sampled mask": (cl.Mask(SMOOTH * (0.6 + 0.5j), SOURCE), None),
     "sampled phase mask": (cl.PhaseMask(0.3 * SMOOTH, SOURCE), 1),
     "pixel mask": (cl.PhaseMask(RANDOM, PIXELS), None),

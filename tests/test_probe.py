@@ -153,7 +153,9 @@ def test_with_every_imperfection_off_paper_is_clean():
         if type(getattr(clean, key.split(".")[0])).about(key.split(".")[1])["origin"]
         == "a perfect device"
     ]
-    off = {key: clean.written().get(key, "0 waves") for key in [*devices, "probe.power"]}
+    off = {
+        key: clean.written().get(key, "0 waves") for key in [*devices, "probe.power", "cell.atoms"]
+    }
     noise = setup("clean").bench().noise(np.random.default_rng(0).standard_normal, 8)
     found = setup("paper", *off.items()).bench().measure(WEIGHTS, INPUTS, ERRORS, noise)
     for reading, expected in zip(found, measure(setup("clean")), strict=True):
@@ -162,9 +164,10 @@ def test_with_every_imperfection_off_paper_is_clean():
 
 
 def test_the_subtraction_removes_what_the_pump_does_not_control():
-    paper = setup("paper", ("probe.unabsorbed", 0.3), ("probe.subtract", True))
+    atoms = "cell.atoms", "two-level"
+    paper = setup("paper", ("probe.unabsorbed", 0.3), atoms)
     pure = {"probe.unabsorbed": 0.0, "cell.fluorescence": 0.0}
-    wanted = measure(setup("paper", *pure.items(), ("probe.subtract", True)))[2]
+    wanted = measure(setup("paper", *pure.items(), atoms))[2]
     restored, spoiled = measure(paper)[2], measure(paper, {"probe.subtract": False})[2]
 
     def miss(found):

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pins
 import pytest
 import xarray as xr
 from helpers import error
@@ -31,6 +32,13 @@ def test_a_training_result_is_drawn_and_runs_again():
     again = cl.train(cl.settings_of(result), map_epochs=())
     assert error(again.step_gradient1[0].values, result.step_gradient1[0].values) < 0.02
     assert set(result) - {"map_z2"} <= set(again)
+
+
+@pytest.mark.parametrize("preset", ["clean", "paper", "wide"])
+def test_a_preset_in_a_format_1_file_keeps_its_physics(preset):
+    found = pins.readings(pins.set_up({"format": 1, "preset": preset}))
+    with np.load(pins.PINNED_IN_FORMAT_1) as pinned:
+        assert all(error(each, pinned[f"{preset}{n}"]) < 1e-4 for n, each in enumerate(found))
 
 
 def test_a_stored_setting_that_has_no_effect_still_opens(tmp_path, caplog):

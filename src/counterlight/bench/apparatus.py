@@ -62,7 +62,7 @@ class Apparatus(eqx.Module):
         return self.noise(np.zeros, frames)
 
     def wander(self, rng: np.random.Generator, updates: int) -> Wander | None:
-        """How far it drifts over so many updates, if it does. `at_updates` puts that in its noise."""
+        """Its drift over so many updates, if it has any. `at_updates` puts that in its noise."""
         return None
 
     @abstractmethod

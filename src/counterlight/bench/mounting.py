@@ -75,7 +75,11 @@ class Mounted(NamedTuple):
             0.0 if probe.blocked else 1.0,
             np.float64(0) + laser.noise,
             network.drift,
-            Protocol(probe.iterations if plan.network.probe.power else 0, probe.subtract, probe.referenced),
+            Protocol(
+                probe.iterations if plan.network.probe.power else 0,
+                probe.subtract,
+                probe.referenced,
+            ),
             tuple(network.gradients[each.name] for each in network.displays),
             tuple((m.name, plan.main.place(m.name)) for m in network.media if m.emits),
         )
@@ -103,7 +107,9 @@ class Workshop:
 
     def calibrate(self) -> Calibration:
         bins = {each.name: each.grid for each in self._network.detectors}
-        calibration = Calibration(self._network.laser.drive, self.whole.probe_power, {}, {}, bins=bins)
+        calibration = Calibration(
+            self._network.laser.drive, self.whole.probe_power, {}, {}, bins=bins
+        )
         for step in self._network.calibration:
             calibration = step(self, calibration)
         return calibration

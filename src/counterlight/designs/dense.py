@@ -40,8 +40,8 @@ def cell_table(settings: Settings, nominal: Settings, **fields: Any) -> Any:
 def bin_size(settings: Settings, camera: str) -> Size:
     """A camera's bin along its row of neurons, and across it, in whole pixels.
 
-    Unless `camera.binning` is set, it is the mode that the last slit has left. No slit stands before
-    the outputs, so their bins do the summing: each is a square of a fifth of λf/D, for the length D
+    Unless `camera.binning` is set, it is the mode that the last slit has left. No slit stands
+    before the outputs, so their bins do the summing: each is a fifth of λf/D wide, for the length D
     that is summed.
     """
     pixel, binning, layout = settings.camera.pixel, settings.camera.binning, Layout(settings)
@@ -204,7 +204,7 @@ class _Writer:
         return numbered("cell", layer), cell_table(self.settings, nominal, **fields)
 
     def _dust(self, layer: int) -> list[Table]:
-        """On a surface at an SLM's image. On the SLM itself, it would take many times the points."""
+        """On a surface at an SLM's image. On the SLM itself, it would take far more points."""
         own, lit = self.nominal.windows, self.layout.lit
         height, width = oriented(layer, lit[layer], lit[layer - 1])
         specks = {

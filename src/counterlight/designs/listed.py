@@ -67,7 +67,9 @@ class Builder:
         self._views: dict[str, Window] = {}
         probe = settings.probe
         referenced = probe.subtraction == "readings"
-        self._probe = Probe(probe.power, probe.iterations, probe.subtract, probe.blocked, referenced=referenced)
+        self._probe = Probe(
+            probe.power, probe.iterations, probe.subtract, probe.blocked, referenced=referenced
+        )
         self._lit, self._inputs = (0.0, 0.0), settings.network.layers[0]
         for number, (name, part) in enumerate(settings.parts.items(), 1):
             plane = "" if name == automatic_name(part.kind, number) else name

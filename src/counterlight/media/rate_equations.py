@@ -16,7 +16,7 @@ from counterlight.optics.arrays import Array, Scalar
 type Shares = dict[tuple[int, int], Float[Array, "... velocity"]]
 """The share of the atoms that absorbs on each allowed transition, by the places of its levels.
 
-That is the ground level's population, less what the excited level gives back by stimulated emission.
+That is the ground level's population, less what stimulated emission gives back.
 """
 
 _LEAST_TRANSIT = 1e-12

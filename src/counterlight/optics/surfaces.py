@@ -51,8 +51,8 @@ class Dust(Plate):
         )
         if expected > MAX_SPECKS:
             raise SamplingError(
-                f"That dust has {expected:,.0f} specks, past the limit of {MAX_SPECKS:,}. Lower its "
-                "coverage, or raise its diameter."
+                f"That dust has {expected:,.0f} specks, past the limit of {MAX_SPECKS:,}. "
+                "Lower its coverage, or raise its diameter."
             )
         count = int(expected + rng.uniform())
         return cls(rng.uniform(-0.5, 0.5, (count, 2)) * [height, width], diameter, name=name)

@@ -38,7 +38,7 @@ _NOISE = (
     "drift.power",
     "drift.temperature",
 )
-_NO_FAULTS = "cell.atoms", "laser.drive"
+_NO_FAULTS = "cell.atoms", "laser.drive", "training.initial_spread"
 _TEST_SETS = 5  # The ablation compares small differences, so it uses more points than validation.
 
 
@@ -120,7 +120,9 @@ def _transfer(trained: Trained, points: int) -> xr.Dataset:
     weights, (inputs, labels) = (result.w1.values, result.w2.values), test.validation
     with precision_of(bench):
         shown, noise = test.frames(inputs)
-        frames = cast(stack([(bench, weights, shown, at_updates(noise, run.wander, -1))]), bench.dtype)
+        frames = cast(
+            stack([(bench, weights, shown, at_updates(noise, run.wander, -1))]), bench.dtype
+        )
         measured = np.asarray(infer(*frames)).reshape(-1, 2)[:points]
     expected = run.method.forward(weights, inputs)[1]
     return xr.Dataset(

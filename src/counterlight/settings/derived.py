@@ -111,7 +111,7 @@ RULES = {
     "amplifier.gain": Rule(_gain, "makes up the loss between two cells"),
     "laser.drive": Rule(
         lambda s: 75e-6 * 3 / s.network.layers[0] * (_slit(s) / 60e-6) ** 2,
-        "saturates these modes, from these inputs, as the paper preset's drive does its own",
+        "saturates these modes, from these inputs, as the clean preset's drive does its own",
     ),
     "training.logit_gain": Rule(
         lambda s: 120 / s.network.layers[0] / 2 ** (len(s.network.layers) - 3),

@@ -84,7 +84,8 @@ def _bench(settings: Settings, before: Settings) -> Iterator[Need]:
         (("drift.temperature",), bool(cells), "this train has no cell"),
         (("drift.memory", "drift.update_time", "drift.recalibration"), settings.drift.is_on,
          "nothing drifts, so set drift.phase, drift.pointing, drift.power or drift.temperature"),
-        (("calibration.wavefront", "calibration.table", "calibration.frames", "calibration.seed"), has_matrix_layers(settings),
+        (("calibration.wavefront", "calibration.table", "calibration.frames", "calibration.seed"),
+         has_matrix_layers(settings),
          "it corrects the weights of matrices, as cameras measure them, and this train has none"),
     )  # fmt: skip
 
@@ -113,7 +114,7 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
              f'a thin cell has no length, so set {name}.model = "sliced", or {name}.temperature'),
             (("atoms",), own.is_doppler_broadened,
              "only the sliced, Doppler-broadened cell has a choice of atoms"),
-            (("flight",), has_modes, "the beam is one mode, so there is no other for atoms to reach"),
+            (("flight",), has_modes, "the beam is one mode, so atoms reach no other"),
             (("transit_factor", "flight"), own.is_multi_level,
              f'only pumped atoms feel it, so set {name}.atoms = "multi-level"'),
             (("rb85",), "Rb" in own.line, "a caesium cell holds no rubidium"),

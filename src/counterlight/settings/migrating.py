@@ -14,6 +14,7 @@ PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
     "clean": _BINS,
     "paper": {
         **_BINS,
+        "training.initial_spread": 0.1,
         "laser.drive": "75 uW",
         "cell.atoms": "two-level",
         "cell.memory": "26.2 ns",

@@ -6,6 +6,7 @@ from counterlight.settings.masks import MASK_PRESETS
 from counterlight.settings.section import ASSUMED, LAB_CODE, PAPER, TUNED
 
 _DLP6500 = "from mcSIM's model of the DLP6500"
+_RETUNED = "assumed, and tuned afresh for multi-level atoms, for accuracy on seeds 100 to 109"
 _SLM = {
     "grey_levels": (1024, LAB_CODE),
     "fill": (0.92, ASSUMED),
@@ -31,6 +32,8 @@ _WIDE = {
 PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
     "clean": {},
     "paper": {
+        "training.initial_spread": (0.3, _RETUNED),
+        "laser.drive": ("170 uW", _RETUNED),
         "laser.power_noise": (0.0117, "fitted to the paper's MVM-1 SNR of 14.9"),
         "dmd.fill": (0.92, _DLP6500),
         "dmd.tilt": ("12 deg", _DLP6500),

@@ -51,7 +51,7 @@ def depth_keys(settings: Settings) -> tuple[str, str]:
 
 
 def other_binning(settings: Settings) -> int | None:
-    """Bins that follow the mode if the experiment fixes its own, and else fixed ones of half its slit."""
+    """Bins that follow the mode if the experiment's are fixed, or else ones of half its slit."""
     half = max(round(settings.slit.width / settings.camera.pixel / 2), 1)
     return None if settings.camera.binning else half
 

@@ -60,7 +60,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "with z1 = 1 on every neuron. There is no noise. One figure of crosstalk is the largest "
         "root sum square of a row's off-diagonal entries.",
         "Causes are taken away in turn, and the bench is recalibrated each time: atoms are held "
-        "still, so that none carries its saturation or its pumping elsewhere, the cell is made thin at the same depth, fringing is turned off, and the irises "
+        "still, so that none carries its saturation or its pumping elsewhere, the cell is made "
+        "thin at the same depth, fringing is turned off, and the irises "
         f"and relay apertures are opened {OPENING}-fold along the line of modes. A cause's part is "
         "what goes with it, so the matrices sum to the total. Parts of opposite sign cancel, and a "
         "part can exceed the total. They interact, so another order would split them differently.",

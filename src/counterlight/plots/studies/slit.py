@@ -69,8 +69,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "the same power to the cell. The second slit follows the first unless slit2.width is set. "
         "SNRs come from 300 random products with the cell out. A camera's bins follow the mode, "
         "unless camera.binning fixes them. A small fixed bin reads only the middle of a mode, so "
-        "acts as a slit of its own; the second layer takes the whole mode. The cosine compares the probe's first-layer gradient with autodiff's, at first "
-        "weights.",
+        "acts as a slit of its own; the second layer takes the whole mode. The cosine compares "
+        "the probe's first-layer gradient with autodiff's, at first weights.",
         common.about_training(settings),
         common.about_seeds(training),
     ]
@@ -87,7 +87,9 @@ def _figure(groups: Groups, settings: Settings) -> Figure:
         dashes = "--" if "noiseless" in name else "-"
         draw_line(snr, measured, name, WIDTH, label=label, linestyle=dashes)
     snr.set(ylabel="SNR", ylim=(0, 1.45 * snr.get_ylim()[1]))
-    snr.legend(loc="upper center", ncols=2, fontsize=6.5, frameon=True, framealpha=1, edgecolor="none")
+    snr.legend(
+        loc="upper center", ncols=2, fontsize=6.5, frameon=True, framealpha=1, edgecolor="none"
+    )
     draw_line(cosine, measured, "gradient_cosine", WIDTH)
     draw_line(accuracy, groups["training"], "accuracy", WIDTH)
     for axes in figure.axes:
