@@ -135,20 +135,48 @@ def saturation(axes):
     axes.legend(loc="lower left")
 
 
+def papers_numbers(axes, data):
+    snr = data.seed_snr
+    rows = {
+        "SNR of MVM-1, 14.9 (fitted)": snr.sel(product="mvm1") / 14.9,
+        "SNR of MVM-2b, 6.7 (fitted)": snr.sel(product="mvm2b") / 6.7,
+        "SNR of MVM-2a, 7.1": snr.sel(product="mvm2a") / 7.1,
+        "Depth from Eq. 5, 7.3": data.seed_fitted_optical_depth / 7.3,
+        "Saturation power, 3 µW": data.seed_saturation_power / 3e-6,
+    }
+    for place, (name, ratios) in enumerate(rows.items()):
+        print(f"The paper's {name}: {float(ratios.median()) - 1:+.0%}")
+        colour = GREY if "fitted" in name else BLUE
+        axes.plot(ratios, np.full(len(ratios), place), "o", color=colour, ms=4, alpha=0.6)
+    errors = [float(ratios.median()) - 1 for name, ratios in rows.items() if "fitted" not in name]
+    print(f"The paper's numbers that were not fitted: {rms(errors):.0%} RMS")
+    axes.axvline(1, color=GREY, lw=0.5)
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.set(xlabel="Simulated over measured, for each seed", ylim=(len(rows) - 0.5, -0.5))
+    axes.set_title("e  The whole bench, against Spall, Guo and Lvovsky", loc="left")
+
+
 @styled
-def draw(table):
-    figure = Figure(figsize=(8.4, 6), layout="constrained")
-    (closed, pumped), (weak, strong) = figure.subplots(2, 2)
+def draw(table, bench):
+    figure = Figure(figsize=(8.4, 7.8), layout="constrained")
+    cell, whole = figure.subfigures(2, height_ratios=(10, 3))
+    (closed, pumped), (weak, strong) = cell.subplots(2, 2)
     measured_lines(table, closed, pumped)
     weak_beams(weak)
     saturation(strong)
+    papers_numbers(whole.subplots(), bench)
     return figure
 
 
-def main(measurements: Path, *, out: Path = ROOT / "figures" / "measurement.png"):
-    """Redraw the figure at `out`."""
+def main(
+    measurements: Path,
+    *,
+    bench: Path = ROOT / "figures" / "fig2.nc",
+    out: Path = ROOT / "figures" / "measurement.png",
+):
+    """Redraw the figure at `out`. `bench` is what `counterlight figures --only fig2` saved."""
     table = np.genfromtxt(measurements, dtype=None, delimiter=",", names=True)
-    print(f"Saved {save_figure(draw(table), out, overwrite=True)}.")
+    print(f"Saved {save_figure(draw(table, cl.load_result(bench)), out, overwrite=True)}.")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from counterlight.learning.trained import weights_of
 from counterlight.optics.arrays import cast, stack
 from counterlight.paper.runs import Runs
 
+BENCH = {"format": 1, "preset": "paper"}  # Two-level atoms, and no drift.
 HIDDEN = {
     "cell.optical_depth": 12,
     "cell.saturation_irradiance": "3.3 mW/cm^2",
@@ -31,8 +32,8 @@ app = cyclopts.App()
 
 
 def fits(folder, seeds, first=0):
-    hidden = cl.Setup(cl.load_settings("paper", HIDDEN))
-    fitter = cl.Fitter("paper", free=list(HIDDEN))
+    hidden = cl.Setup(cl.load_settings(BENCH, HIDDEN))
+    fitter = cl.Fitter(BENCH, free=list(HIDDEN))
     for seed in range(first, first + seeds):
         if not (path := folder / f"fit-{seed}.nc").exists():
             measured = cl.characterize(hidden.settings, {"training.seed": seed}, setup=hidden)
@@ -43,7 +44,7 @@ def fits(folder, seeds, first=0):
 
 @app.command
 def coverage(folder: Path, seeds: int = 40, first: int = 100):
-    hidden = cl.load_settings("paper", HIDDEN)
+    hidden = cl.load_settings(BENCH, HIDDEN)
     truth, results = np.array([hidden[key] for key in HIDDEN]), []
     for seed, result in enumerate(fits(folder, seeds, first), first):
         results.append(result)
@@ -82,7 +83,7 @@ def gap(folder: Path, seeds: int = 20, tasks: tuple[str, ...] = ("rings", "arche
         # Only the last weights matter, so the validation after each epoch is cut to a point.
         return Runs(cl.load_settings(settings, {"training.validation_points": 1}), seeds, False)
 
-    hidden, nominal = runs(cl.load_settings("paper", HIDDEN)), runs("paper")
+    hidden, nominal = runs(cl.load_settings(BENCH, HIDDEN)), runs(BENCH)
     scores = {}
     for seed, result in enumerate(fits(folder, seeds)):
         ways = {

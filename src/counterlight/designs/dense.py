@@ -1,16 +1,17 @@
 """The paper's bench, and its wider and deeper forms, as a listed train."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
-from counterlight.cameras import numbered, sees_probe
+from counterlight.cameras import numbered
+from counterlight.designs.dense_modes import bin_size, finest_detail, mode_size, peak_saturation
 from counterlight.designs.dense_windows import meters, views
 from counterlight.designs.layout import Layout, oriented, summed_axis
 from counterlight.designs.listing import Listing, Table, listed, table
 from counterlight.designs.place import Size, square
+from counterlight.errors import SettingsError
 from counterlight.lab.placement import Area
-from counterlight.optics.arrays import Scalar, namespace
+from counterlight.optics.arrays import Scalar, is_traced
 from counterlight.settings.kinds import devices, media, optics
 from counterlight.settings.model import Settings
 
@@ -31,32 +32,10 @@ def dense(settings: Settings, planned: Sequence[Settings]) -> Listing:
 
 def cell_table(settings: Settings, nominal: Settings, **fields: Any) -> Any:
     """The vapour that `[cell]` describes, planned for the drive of the `nominal` settings."""
-    saturation = _saturation(nominal) / (_SLOWER if nominal.cell.is_multi_level else 1)
+    saturation = peak_saturation(nominal) / (_SLOWER if nominal.cell.is_multi_level else 1)
     own = {"unabsorbed": settings.probe.unabsorbed, "planned_saturation": saturation}
-    own["mode_height"], own["mode_width"] = _mode(settings, nominal)
+    own["mode_height"], own["mode_width"] = mode_size(settings, nominal)
     return table(media.Cell, "", settings.cell, centred=True, **own | fields)[1]
-
-
-def bin_size(settings: Settings, camera: str) -> Size:
-    """A camera's bin along its row of neurons, and across it, in whole pixels.
-
-    Unless `camera.binning` is set, it is the mode that the last slit has left. No slit stands
-    before the outputs, so their bins do the summing: each is a fifth of λf/D wide, for the length D
-    that is summed.
-    """
-    pixel, binning, layout = settings.camera.pixel, settings.camera.binning, Layout(settings)
-    if binning:
-        return square(pixel * binning)
-    slit = (
-        settings.slit.width if sees_probe(camera) else settings.slit2.width or settings.slit.width
-    )
-    sides = _mode(settings, settings)[0], max(slit, _blur(settings))
-    if camera == f"z{layout.depth}":
-        column = layout.lengths[-1] * settings.hologram.pitch * settings.optics.fan_magnification
-        summing = settings.laser.wavelength * settings.optics.fan_focal_length / layout.lit[-2] / 5
-        sides = min(summing, column / 2), summing
-    length, width = (pixel * max(round(side / pixel), 1) for side in sides)
-    return length, width
 
 
 class _Writer:
@@ -196,16 +175,16 @@ class _Writer:
 
     def _cell(self, layer: int) -> Table:
         nominal, walk = self.nominal, f"margin_walk_{summed_axis(layer)}"
-        one_lobe = 0.8 < nominal.slit.width / _blur(nominal) < 4.4
+        one_lobe = 0.8 < nominal.slit.width / finest_detail(nominal) < 4.4
         fields = _lit(self.layout.modes(layer)) | {walk: _ACROSS_A_SLIT if one_lobe else 1.0}
         fields["mode_rows"], fields["mode_columns"] = oriented(layer, self.layout.layers[layer], 1)
-        size = oriented(layer, *_mode(self.settings, nominal))
+        size = oriented(layer, *mode_size(self.settings, nominal))
         fields["mode_height"], fields["mode_width"] = size
         return numbered("cell", layer), cell_table(self.settings, nominal, **fields)
 
     def _dust(self, layer: int) -> list[Table]:
         """On a surface at an SLM's image. On the SLM itself, it would take far more points."""
-        own, lit = self.nominal.windows, self.layout.lit
+        own, lit = self.settings.windows, self.layout.lit
         height, width = oriented(layer, lit[layer], lit[layer - 1])
         specks = {
             "coverage": own.dust,
@@ -213,11 +192,11 @@ class _Writer:
             "seed": self._seed(2 * layer),
         }
         dust = table(optics.Dust, f"dust{layer}", height=height, width=width, **specks)
-        return [dust] if own.dust else []
+        return [dust] if self._is_planned("windows.dust") else []
 
     def _window(self, number: int) -> list[Table]:
         """One of a cell's two windows, at its face."""
-        if not any(each.windows.reflectance for each in self._planned):
+        if not self._is_planned("windows.reflectance"):
             return []
         cell = self.settings.cell
         half = cell.length / 2 if cell.model == "sliced" else 0.0
@@ -227,9 +206,18 @@ class _Writer:
         there, back = (table(optics.Space, distance=each) for each in (to_face, -to_face))
         return [there, etalon, back]
 
+    def _is_planned(self, key: str) -> bool:
+        """Whether the train has a part that it lacks while this setting is zero."""
+        planned = any(each[key] for each in self._planned)
+        if not planned and (is_traced(self.settings[key]) or self.settings[key]):
+            raise SettingsError(
+                f"{key} was 0 when this bench was set up. Set it up again with some."
+            )
+        return planned
+
     def _seed(self, surface: int) -> int:
         """A different one for each surface, and for each value of `windows.seed`."""
-        return _SURFACES * self.nominal.windows.seed + surface
+        return _SURFACES * self.settings.windows.seed + surface
 
     def _gain(self, layer: int) -> list[Table]:
         """An amplifier on the slit's image, and one more slit that cuts its stray emission."""
@@ -237,7 +225,7 @@ class _Writer:
         if layer == 1 or s.amplifier.gain is None:
             return []
         imager = {"focal_length": s.optics.relay_focal_length, "stop": s.optics.relay_aperture}
-        saturation = _saturation(self.nominal)
+        saturation = peak_saturation(self.nominal)
         return [
             table(optics.Relay, f"{name} in", **imager),
             table(media.Amplifier, name, s.amplifier, centred=True, planned_saturation=saturation),
@@ -295,26 +283,3 @@ class _Writer:
 
 def _lit(size: Size) -> dict[str, float]:
     return {"lit_height": size[0], "lit_width": size[1]}
-
-
-def _blur(settings: Settings) -> float:
-    """The finest detail that the relays to the cell pass."""
-    own = settings.optics
-    return settings.laser.wavelength * own.relay_focal_length / own.relay_aperture
-
-
-def _mode(settings: Settings, nominal: Settings) -> tuple[Scalar, Scalar]:
-    """Roughly the height and the width of one neuron's light in the cell."""
-    row = nominal.hologram.row_height * nominal.hologram.pitch
-    sides = row * settings.optics.fan_magnification, settings.slit.width
-    height, width = (namespace(side).maximum(side, _blur(nominal)) for side in sides)
-    return height, width
-
-
-def _saturation(settings: Settings) -> float:
-    """Roughly I/Iₛ in the cell, for a neuron with z1 = 1, or as much more as its inputs allow."""
-    area = float(prod(_mode(settings, settings)))
-    # A few inputs may all pull one way. The powers of many add up as independent values' do.
-    more = max(settings.network.layers[0] / 3, 1)
-    brighter = max(more, min(more, 3) ** 2)
-    return brighter * settings.laser.drive / (area * settings.cell.saturation_irradiance)

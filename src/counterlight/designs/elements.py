@@ -10,7 +10,7 @@ from counterlight.lab.files import cached_by_file
 from counterlight.lab.images import read_image
 from counterlight.optics import paraxial, stops
 from counterlight.optics.angular_spectrum import AngularSpectrum
-from counterlight.optics.arrays import namespace
+from counterlight.optics.arrays import is_traced, namespace
 from counterlight.optics.assemblies import displaced, fan_in, fourier_lens, relay
 from counterlight.optics.element import Element
 from counterlight.optics.grid import Axis, Grid
@@ -65,9 +65,10 @@ def passive_element(part: Part, place: Place) -> Element:
         case kinds.ZernikePlate():
             return ZernikePlate({**part.aberration}, part.radius, name)
         case kinds.Dust():
-            own = place.nominal  # The specks are counted, so they cannot follow traced values.
-            area = own.height or place.lit[0], own.width or place.lit[1]
-            return Dust.scattered(own.coverage, own.diameter, *area, own.seed, name)
+            if is_traced(dict(part)):
+                raise SettingsError(f"{place.name} counts its specks, so it has no derivative.")
+            area = part.height or place.lit[0], part.width or place.lit[1]
+            return Dust.scattered(part.coverage, part.diameter, *area, part.seed, name)
         case kinds.Etalon():
             fringes = 2 * _GLASS * part.wedge / place.wavelength
             return Etalon.seeded(part.reflectance, fringes, part.direction, part.seed, place.name)

@@ -30,6 +30,7 @@ from counterlight.devices.field_cameras import FieldCameras
 from counterlight.devices.matrix_display import MatrixDisplay
 from counterlight.errors import SettingsError
 from counterlight.lab.placement import Placement
+from counterlight.optics.arrays import is_traced
 from counterlight.optics.element import Element
 from counterlight.optics.train import Plane, Train
 from counterlight.settings import schema
@@ -184,7 +185,7 @@ class Builder:
 
     def _drift(self) -> Drift | None:
         own, (nominal, *_) = self.settings.drift, self._planned
-        if not any(each.drift.is_on for each in self._planned):
+        if not (is_traced(dict(own)) or own.is_on):
             return None
         # The tilt is shown as a step of phase on each of the source's pixels.
         wavelength, tolerance = nominal.laser.wavelength, nominal.sampling.tolerance

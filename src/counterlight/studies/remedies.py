@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Complex, Float
 
-from counterlight.designs.dense import bin_size, cell_table
+from counterlight.designs.dense import cell_table
+from counterlight.designs.dense_modes import bin_size
 from counterlight.designs.media import vapour_cell
 from counterlight.engine.plan import Plan
 from counterlight.optics.arrays import Array, squared_modulus

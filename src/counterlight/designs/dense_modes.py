@@ -1,0 +1,52 @@
+"""The size and the brightness of a neuron's light on the dense bench, and the bins that read it."""
+
+from math import prod
+
+from counterlight.cameras import sees_probe
+from counterlight.designs.layout import Layout
+from counterlight.designs.place import Size, square
+from counterlight.optics.arrays import Scalar, namespace
+from counterlight.settings.model import Settings
+
+
+def finest_detail(settings: Settings) -> float:
+    """The finest detail that the relays to the cell pass."""
+    own = settings.optics
+    return settings.laser.wavelength * own.relay_focal_length / own.relay_aperture
+
+
+def mode_size(settings: Settings, nominal: Settings) -> tuple[Scalar, Scalar]:
+    """Roughly the height and the width of one neuron's light in the cell."""
+    row = nominal.hologram.row_height * nominal.hologram.pitch
+    sides = row * settings.optics.fan_magnification, settings.slit.width
+    height, width = (namespace(side).maximum(side, finest_detail(nominal)) for side in sides)
+    return height, width
+
+
+def peak_saturation(settings: Settings) -> float:
+    """Roughly I/Iₛ in the cell, for a neuron with z1 = 1, or as much more as its inputs allow."""
+    area = float(prod(mode_size(settings, settings)))
+    # A few inputs may all pull one way. The powers of many add up as independent values' do.
+    more = max(settings.network.layers[0] / 3, 1)
+    brighter = max(more, min(more, 3) ** 2)
+    return brighter * settings.laser.drive / (area * settings.cell.saturation_irradiance)
+
+
+def bin_size(settings: Settings, camera: str) -> Size:
+    """A camera's bin along its row of neurons, and across it, in whole pixels.
+
+    Unless `camera.binning` is set, it is the mode that the last slit has left. No slit stands
+    before the outputs, so their bins do the summing: each is a fifth of λf/D wide, for the length D
+    that is summed.
+    """
+    pixel, binning, layout = settings.camera.pixel, settings.camera.binning, Layout(settings)
+    if binning:
+        return square(pixel * binning)
+    slit = (None if sees_probe(camera) else settings.slit2.width) or settings.slit.width
+    sides = mode_size(settings, settings)[0], max(slit, finest_detail(settings))
+    if camera == f"z{layout.depth}":
+        column = layout.lengths[-1] * settings.hologram.pitch * settings.optics.fan_magnification
+        summing = settings.laser.wavelength * settings.optics.fan_focal_length / layout.lit[-2] / 5
+        sides = min(summing, column / 2), summing
+    length, width = (pixel * max(round(side / pixel), 1) for side in sides)
+    return length, width
