@@ -32,6 +32,7 @@ SPECIAL = {
     "sampling.tolerance": lambda _: 0.02,
     "cell.temperature": lambda _: "60 degC",
     "cell.detuning": lambda _: "50 MHz",
+    "drift.recalibration": lambda _: "5 s",
     "cell.memory": lambda _: "300 ns",
     "camera.exposure": lambda _: "1 us",
     "camera.full_well": lambda _: 1e5,
@@ -131,6 +132,8 @@ def comparisons(preset, key):
         yield tuple(jax.tree.leaves(cl.network_of(s).train) for s in (setup.settings, changed))
     if key.startswith("training.") or key == "data.seed":
         yield given, training_results(changed, setup.bench())
+    if key.startswith("drift."):
+        yield given, training_results(changed, setup.bench(changed))
     if not key.startswith(("network.", "hologram.", "camera.", "diffractive.", "convolutional.")):
         yield readings, bench_results(changed, setup.calibration)[1]
     yield readings, bench_results(changed)[1]

@@ -231,7 +231,7 @@ def test_camera_noise_has_the_variance_of_the_electrons_in_the_bin():
         (a1 / detector.gain + detector.offset) ** 2 for a1 in (measure({})[0], noisy)
     )
     assert (one_sigma - mean) ** 2 == approx(mean + 300**2, rel=1e-6)
-    watts = abs(detector.reference) ** 2 * (125e-6 * 60e-6)
+    watts = abs(detector.reference) ** 2 * (124.8e-6 * 60e-6)
     photons = watts * camera.exposure * 780e-9 / (6.62607e-34 * 299792458)
     assert detector.offset**2 == approx(camera.efficiency * photons, rel=1e-5)
 

@@ -116,7 +116,10 @@ def test_spsa_measures_the_exact_slope_along_its_nudge(bench, problem, exact):
 
 
 def test_the_whole_mode_saturates_later_than_its_middle(bench, fitted):
-    (whole,), (fitted,) = measure_activations(bench, np.random.default_rng(1), True), fitted
+    small = Setup(load_settings("clean", {"camera.binning": 6}), effort=0).bench()
+    (whole,), (following,) = measure_activations(bench, np.random.default_rng(1), True), fitted
+    assert whole.transmission(0.4) == pytest.approx(following.transmission(0.4), rel=0.03)
+    (fitted,) = measure_activations(small, np.random.default_rng(1))
     assert whole.transmission(fitted.scale * 2) < 0.95 * fitted.transmission(fitted.scale * 2)
 
 

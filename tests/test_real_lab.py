@@ -174,13 +174,24 @@ def test_bins_follow_the_mode_unless_they_are_set_or_held():
 
     wide = cl.load_settings("clean", {"slit.width": "200 um", "slit2.width": "100 um"})
     found = sizes(cl.network_of(wide))
-    assert found["a1"] == approx((125e-6, 100e-6)) and found["delta1"] == approx((125e-6, 200e-6))
-    assert found["z2"] == approx((30e-6, 30e-6))
+    assert found["a1"] == approx((124.8e-6, 100e-6)) and found["delta1"] == approx(
+        (124.8e-6, 200e-6)
+    )
+    assert found["z2"] == approx((WAVELENGTH * 0.88 / 4.68e-3 / 5,) * 2, rel=1e-3)
     fixed = sizes(cl.network_of(cl.load_settings(wide, {"camera.binning": 4})))
     assert np.ravel([*fixed.values()]) == approx(20e-6)
     drifted = cl.load_settings("clean", {"slit.width": "66 um"})
     held = cl.set_up(drifted, calibration=set_up().calibration, effort=0)
     assert sizes(held.design) == sizes(set_up().design) != sizes(cl.network_of(drifted))
+
+
+def test_a_planned_benchs_bins_follow_the_slit_only_when_it_is_calibrated_again():
+    usual, wider = (cl.load_settings("clean", {"slit.width": w}) for w in ("60 um", "80 um"))
+    planned = cl.Setup(usual, covering=[wider], effort=0)
+    afresh, held = (cl.Setup(wider, calibration=c, effort=0) for c in (None, planned.calibration))
+    assert error(read(planned.recalibrated(wider).bench())[0], read(afresh.bench())[0]) < 5e-3
+    assert error(read(planned.bench(wider))[0], read(held.bench())[0]) < 5e-3
+    assert error(read(held.bench())[0], read(afresh.bench())[0]) > 0.02
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def test_crosstalk_splits_into_the_causes_that_are_there():
 
 
 def test_the_line_of_modes_agrees_with_the_bench_and_walls_stop_atoms():
-    request = Request("crosstalk", load_settings("clean"))
+    request = Request("crosstalk", load_settings("clean", {"camera.binning": 6}))
     tight = request.variant(LAYERS, [3, 9, 2])
     bench = worst_neuron(np.array(crosstalk(Setup(tight).bench())))
     line, square = (leakage(tight, ARRANGEMENTS[name]) for name in ("line", "square"))

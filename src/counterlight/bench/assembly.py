@@ -13,7 +13,7 @@ from counterlight.bench.bench import Bench
 from counterlight.bench.calibration import Calibration
 from counterlight.bench.frames import Frames
 from counterlight.bench.gauge import Gauge, Trial
-from counterlight.bench.ladder import next_efforts, worth
+from counterlight.bench.ladder import WORTHWHILE, next_efforts, worth
 from counterlight.bench.mounting import Workshop
 from counterlight.bench.network import Network
 from counterlight.bench.planning import BenchPlan
@@ -80,7 +80,7 @@ class Assembly:
                 calibration, as a bench does that has drifted.
             cell: With `False`, the media are taken out.
         """
-        network = self.design if variant is None else self._network(variant)
+        network = self.design if variant is None else self._drifted(variant)
         workshop = self._workshop if variant is None else self._workshop_for(network)
         bench = cast(workshop.bench(self.calibration, cell), np.dtype(network.precision))
         if is_traced(bench):
@@ -167,6 +167,10 @@ class Assembly:
         """The network that a variant describes."""
         return variant
 
+    def _drifted(self, variant: Any) -> Network:
+        """The same, but for what is only adjusted when a bench is set up."""
+        return self._network(variant)
+
     def _assemble(
         self, effort: int | Effort, refinement: int, calibration: Calibration | None
     ) -> None:
@@ -202,7 +206,12 @@ class Assembly:
         while error > tolerance:
             efforts = next_efforts(setup.effort, error, tolerance)
             if setup.plan.cell_points:
-                efforts = setup._best_first(efforts, trials, error, bench_of)
+                # The error does not fall evenly, so two steps may help where one does not.
+                tries = efforts, next_efforts(setup.effort, error, tolerance, least=2)
+                ranked = (setup._best_first(each, trials, error, bench_of) for each in tries)
+                best = next(filter(None, ranked), [])
+                # The overall step stays in the list, since it also acts outside the media.
+                efforts = best + [each for each in efforts if each.overall > setup.effort.overall]
             setup = setup._first_of(efforts, error)
             error = _gauge_of(bench_of(setup)).error(trials)
         return setup
@@ -214,7 +223,7 @@ class Assembly:
         error: float,
         bench_of: Callable[[Self], Bench],
     ) -> list[Effort]:
-        """In the order of how much of the error each removes, for the points that it adds."""
+        """Those that help, by how much of the error each removes for the points that it adds."""
         planned, worths = [], dict.fromkeys(efforts, 0.0)
         for effort in efforts:
             with suppress(SamplingError, SettingsError):
@@ -223,10 +232,7 @@ class Assembly:
         for each, left in zip(planned, errors, strict=True):
             growth = each.plan.cell_points / self.plan.cell_points
             worths[each.effort] = worth(error, max(left, self.design.tolerance / 2), growth)
-        # The overall step stays in the list, since it also acts on what lies outside the media.
-        useful = (
-            each for each in efforts if worths[each] > 0 or each.overall > self.effort.overall
-        )
+        useful = (each for each in efforts if worths[each] > WORTHWHILE)
         return sorted(useful, key=lambda each: -worths[each])
 
     def _first_of(self, efforts: list[Effort], error: float) -> Self:

@@ -4,13 +4,16 @@ from math import log, log2
 
 from counterlight.engine.run import Effort
 
+WORTHWHILE = 0.2
+"""A step of less `worth` than this has missed what limits the accuracy."""
+
 _MOST_STEPS = 7
 _LEAST_GROWTH = 1.3  # Sizes are rounded, so a step may seem to cost nothing.
 
 
-def next_efforts(effort: Effort, error: float, tolerance: float) -> list[Effort]:
+def next_efforts(effort: Effort, error: float, tolerance: float, least: int = 1) -> list[Effort]:
     """A step overall, one in the media's pitch, and one in their slices. A wide miss takes more."""
-    steps = max(1, int(log2(error / tolerance) / 1.5))
+    steps = max(least, int(log2(error / tolerance) / 1.5))
     return [
         effort._replace(**{name: taken + steps})
         for name, taken in effort._asdict().items()

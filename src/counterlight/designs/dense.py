@@ -236,7 +236,8 @@ class _Writer:
     def _camera(self, name: str, layer: int) -> Table:
         s, nominal = self.settings, self.nominal
         pitch = nominal.hologram.pitch * nominal.optics.fan_magnification
-        length, size = bin_size(nominal, name)
+        # A plan's bins are fixed, so other values reach them as a stretch of the light.
+        (length, size), (_, wanted) = (bin_size(each, nominal, name) for each in (nominal, s))
         return table(
             devices.Camera,
             name,
@@ -245,6 +246,7 @@ class _Writer:
             spacing=self.layout.spacings[layer] * pitch,
             size_along=length,
             size=size,
+            stretch=None if nominal.camera.binning else size / wanted,
             focal_length=s.optics.relay_focal_length,
             aperture=s.optics.relay_aperture,
         )

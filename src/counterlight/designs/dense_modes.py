@@ -4,7 +4,7 @@ from math import prod
 
 from counterlight.cameras import sees_probe
 from counterlight.designs.layout import Layout
-from counterlight.designs.place import Size, square
+from counterlight.designs.place import square
 from counterlight.optics.arrays import Scalar, namespace
 from counterlight.settings.model import Settings
 
@@ -32,21 +32,21 @@ def peak_saturation(settings: Settings) -> float:
     return brighter * settings.laser.drive / (area * settings.cell.saturation_irradiance)
 
 
-def bin_size(settings: Settings, camera: str) -> Size:
-    """A camera's bin along its row of neurons, and across it, in whole pixels.
+def bin_size(settings: Settings, nominal: Settings, camera: str) -> tuple[float, Scalar]:
+    """A camera's bin along its row of neurons, and across it. `settings` may be traced.
 
     Unless `camera.binning` is set, it is the mode that the last slit has left. No slit stands
     before the outputs, so their bins do the summing: each is a fifth of λf/D wide, for the length D
     that is summed.
     """
-    pixel, binning, layout = settings.camera.pixel, settings.camera.binning, Layout(settings)
-    if binning:
-        return square(pixel * binning)
-    slit = (None if sees_probe(camera) else settings.slit2.width) or settings.slit.width
-    sides = mode_size(settings, settings)[0], max(slit, finest_detail(settings))
+    if nominal.camera.binning:
+        return square(nominal.camera.pixel * nominal.camera.binning)
+    layout = Layout(nominal)
     if camera == f"z{layout.depth}":
-        column = layout.lengths[-1] * settings.hologram.pitch * settings.optics.fan_magnification
-        summing = settings.laser.wavelength * settings.optics.fan_focal_length / layout.lit[-2] / 5
-        sides = min(summing, column / 2), summing
-    length, width = (pixel * max(round(side / pixel), 1) for side in sides)
-    return length, width
+        column = layout.lengths[-1] * nominal.hologram.pitch * nominal.optics.fan_magnification
+        spot = nominal.laser.wavelength / layout.lit[-2]
+        width, planned = (spot * each.optics.fan_focal_length / 5 for each in (settings, nominal))
+        return min(planned, column / 2), width
+    first = sees_probe(camera) or settings.slit2.width is None
+    slit = settings.slit.width if first else settings.slit2.width
+    return mode_size(nominal, nominal)[0], namespace(slit).maximum(slit, finest_detail(nominal))

@@ -15,8 +15,9 @@ from counterlight.media.amplifier import PLANCK_TIMES_C
 from counterlight.optics.arrays import is_traced
 from counterlight.optics.assemblies import relay
 from counterlight.optics.grid import Axis, Grid
+from counterlight.optics.paraxial import Stretch
 from counterlight.optics.stops import RectangularStop
-from counterlight.optics.train import BeamSplitter
+from counterlight.optics.train import BeamSplitter, Train
 from counterlight.settings import schema
 from counterlight.settings.kinds import devices as kinds
 from counterlight.settings.kinds.media import Cell
@@ -35,6 +36,8 @@ def camera_in_place(part: kinds.Camera, place: Place) -> tuple[Camera, BeamSplit
     grid = Grid(*(along, Axis(1, part.size, fill=1.0))[:: 1 if part.direction == "y" else -1])
     stop = RectangularStop(part.aperture, part.aperture, name=f"{place.name} lens")
     arm = relay(part.focal_length, part.focal_length, stop)
+    if part.stretch is not None:
+        arm = Train([arm, Stretch(part.stretch, "x" if part.direction == "y" else "y")])
     camera = Camera(
         place.name,
         grid,

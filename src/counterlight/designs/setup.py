@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from counterlight.bench.assembly import Assembly
 from counterlight.bench.network import Network
@@ -10,7 +10,8 @@ from counterlight.designs.dense import dense
 from counterlight.designs.listed import Builder
 from counterlight.designs.listing import Listing
 from counterlight.designs.masks import convolutional, diffractive
-from counterlight.optics.train import Train
+from counterlight.optics.element import Element
+from counterlight.optics.train import BeamSplitter, Train
 from counterlight.settings.model import Settings
 
 Edit = Callable[[Train], Train]
@@ -68,8 +69,8 @@ class Setup(Assembly):
         self.settings, self.edit, self.edited = settings, edit, edit is not None
         self._planned, held = (settings, *covering), options.get("calibration")
         # Bins follow the mode when a bench is set up, and not as it drifts.
-        follows = settings.kind == "dense" and settings.camera.binning is None
-        self._bins = held.bins if held and follows else None
+        self._follows = settings.kind == "dense" and settings.camera.binning is None
+        self._bins = held.bins if held and self._follows else None
         others = [self._network(each) for each in covering]
         super().__init__(self._network(settings), covering=others, **options)
 
@@ -84,6 +85,19 @@ class Setup(Assembly):
         other = super().recalibrated(variant)
         other.settings = variant
         return other
+
+    def _drifted(self, variant: Settings) -> Network:
+        """The cameras' bins stay as they were calibrated."""
+        network, arms = self._network(variant), self.design.train
+
+        def held(part: Element) -> Element:
+            if not (self._follows and isinstance(part, BeamSplitter) and part.name in cameras):
+                return part
+            (*optics, _), calibrated = part.arm.elements, cast(BeamSplitter, arms[part.name])
+            return replace(part, arm=Train([*optics, calibrated.arm.elements[-1]]))
+
+        cameras = {each.name for each in network.detectors}
+        return replace(network, train=network.train.mapped(held))
 
     def _network(self, variant: Settings) -> Network:
         network = network_of(variant, self._planned)

@@ -132,3 +132,13 @@ class _Twist(PhasePlate):
         self, direction: Direction, window: Window, wavelength: float, tolerance: float
     ) -> float:
         return self.spread(direction, window, wavelength)
+
+
+class Stretch(Gap):
+    """A perfect anamorphic relay of no length: E(u) → E(u / factor) / √factor along `direction`."""
+
+    factor: Scalar
+    direction: Direction = eqx.field(static=True)
+
+    def advance(self, rays: Rays, direction: Direction) -> Rays:
+        return rays.stretch(self.factor) if direction == self.direction else rays

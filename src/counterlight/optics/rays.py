@@ -47,6 +47,11 @@ class Rays(NamedTuple):
     def steer(self, angle: Scalar) -> "Rays":
         return self._replace(slope=self.slope + angle, path=self.path + angle * self.height)
 
+    def stretch(self, factor: Scalar) -> "Rays":
+        wider = {name: getattr(self, name) * factor for name in ("a", "b", "height")}
+        flatter = {name: getattr(self, name) / factor for name in ("c", "d", "slope")}
+        return self._replace(**wider, **flatter)
+
     def to_spectrum(self, sign: int = 1) -> "Rays":
         """Through a Fourier lens of 1 m, after which positions are angles. −1 is its inverse."""
         a, b, c, d = self[:4]

@@ -128,6 +128,8 @@ def _section(own: Any, before: Any, name: str, emitting: bool, balanced: bool) -
         yield ("efficiency", "full_well"), noisy, fix
         yield ("exposure",), noisy or emitting, fix
         yield ("reference",), noisy or not balanced, fix
+    if isinstance(own, schema.Camera):
+        yield ("pixel",), own.binning is not None, f"bins follow the mode, so set {name}.binning"
     if isinstance(own, schema.Dmd | devices.Stripes):
         fix = f"flat mirrors are as bright at any angle, so set {name}.tilt"
         yield ("incidence",), own.tilt > 0, fix

@@ -96,7 +96,8 @@ def _part_rules(settings: Settings, part: object) -> Iterator[Rule]:
             fix,
         )
     if isinstance(part, devices.Detectors | devices.Camera):
-        widest = max(part.size, getattr(part, "height", None) or 0)
+        is_row = isinstance(part, devices.Camera)
+        widest = (part.size_along or part.size) if is_row else max(part.size, part.height or 0)
         yield widest <= part.spacing * (1 + 1e-9), "spacing", "the openings would overlap. Raise it"
     if isinstance(part, devices.PhaseModulator) and part.device_pitch:
         across = part.pixels * part.pitch / part.device_pitch

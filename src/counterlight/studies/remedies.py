@@ -114,7 +114,7 @@ def leakage(settings: Settings, arrangement: Arrangement, refinement: int = 2) -
 
 def _grids(settings: Settings, square: bool) -> tuple[Grid, Grid]:
     """The modes, and the bins that read them."""
-    rows, side = settings.hologram, bin_size(settings, "a1")
+    rows, side = settings.hologram, bin_size(settings, settings, "a1")
     pixel = rows.pitch * settings.optics.fan_magnification
     pitch, height = rows.row_spacing * pixel, rows.row_height * pixel
     count = min(settings.network.layers[1], PATCH)

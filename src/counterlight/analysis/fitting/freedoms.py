@@ -101,6 +101,10 @@ class Freedoms:
             settings = settings.with_values({key: self.each[-1].start})
         self.settings = settings
         self.signed = [n for n, each in enumerate(self.each) if each.low < 0 < each.high]
+        # A mode is brightest behind a slit of middling width, and bins that follow it see little
+        # else. So a narrow slit reads much as a wide one does, and the search must try both.
+        follows = settings.kind == "dense" and settings.camera.binning is None
+        self.turning = [n for n, key in enumerate(self.keys) if follows and key == "slit.width"]
         # A power's root has no slope at zero, so a limit of zero is only approached.
         self.low = np.array([e.coordinate(e.low + _NEAR_ZERO * e.offset) for e in self.each])
         self.high = np.array([each.coordinate(each.high) for each in self.each])

@@ -70,6 +70,14 @@ class Search:
     def run(self) -> tuple[Minimum, list[int]]:
         """The best minimum, and the settings whose sign is the other in one that is as good."""
         rough = self._descend(self._coarse_readings, self.freedoms.first_point(), _ROUGHLY)
+        for place in self.freedoms.turning:
+            start = self.freedoms.first_point()
+            start[place] = -np.copysign(REACH / 2, rough.linear.point[place])
+            start = start.clip(self.freedoms.low, self.freedoms.high)
+            other = self._descend(self._coarse_readings, start, _ROUGHLY)
+            if rough.linear.squares(other.linear.residuals) < rough.linear.misfit:
+                rough = other
+        self._use(rough.linear.point)
         # The grids that hold the tolerance here are kept, so that the misfit stays smooth.
         self._effort = Setup(self.freedoms.at(rough.linear.point)).effort
         best = self._finish(rough)

@@ -153,6 +153,7 @@ class _Camera(Part):
     spacing: float = field("um", "from one neuron's bin to the next", **SIZE)
     size: float = field("um", "of each bin, across the row of neurons", **SIZE)
     size_along: float | None = field("um", "of each bin, along that row; by default, its size", default=None, **SIZE)
+    stretch: float | None = field("", "of the image on the bins, across the row", default=None, ge=0.01, le=100)
     focal_length: float = field("mm", "of the relay from the splitter", **_FOCAL)
     aperture: float = field("mm", "that relay's square stop", **SIZE)
     reflectance: float = field("", "of the splitter", default=0.1, gt=0, lt=1)
