@@ -142,9 +142,8 @@ def correction_settings(folder, steepness=1):
 
 @pytest.fixture(scope="module")
 def trained():
-    return cl.train(
-        "clean", {"training.validation_points": 40, "training.epochs": 8}, map_epochs=()
-    )
+    short = {"training.dataset": "xor", "training.validation_points": 40, "training.epochs": 8}
+    return cl.train("clean", short, map_epochs=())
 
 
 def test_frames_give_the_trained_accuracy(trained, tmp_path):

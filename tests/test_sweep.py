@@ -194,7 +194,9 @@ def test_ten_times_the_points_hold_no_more_benches_or_arrays(monkeypatch):
                 held.append(sum(array.nbytes for array in jax.live_arrays()))
 
         vary = {"training.logit_gain": [4, 8], "laser.drive": drives}
-        sweep("paper", vary, overrides=SMALL, seeds=seeds, progress=count)
+        # A run that missed its tolerance would be repeated, on a bench of another shape.
+        loose = SMALL | {"sampling.tolerance": 0.1, "camera.binning": 6}
+        sweep("paper", vary, overrides=loose, seeds=seeds, progress=count)
         return held
 
     assert held_at_the_end("20uW", 1) == held_at_the_end("20uW,40uW", 5)

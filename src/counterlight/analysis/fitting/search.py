@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -70,9 +71,9 @@ class Search:
     def run(self) -> tuple[Minimum, list[int]]:
         """The best minimum, and the settings whose sign is the other in one that is as good."""
         rough = self._descend(self._coarse_readings, self.freedoms.first_point(), _ROUGHLY)
-        for place in self.freedoms.turning:
+        for place, side in product(self.freedoms.turning, (-1, 1)):
             start = self.freedoms.first_point()
-            start[place] = -np.copysign(REACH / 2, rough.linear.point[place])
+            start[place] = side * REACH / 2
             start = start.clip(self.freedoms.low, self.freedoms.high)
             other = self._descend(self._coarse_readings, start, _ROUGHLY)
             if rough.linear.squares(other.linear.residuals) < rough.linear.misfit:
