@@ -199,8 +199,9 @@ def test_ten_times_the_points_hold_no_more_benches_or_arrays(monkeypatch):
         sweep("paper", vary, overrides=loose, seeds=seeds, progress=count)
         return held
 
+    held_at_the_end("20uW", 1)  # A compiled program keeps the first bench that it met.
     assert held_at_the_end("20uW", 1) == held_at_the_end("20uW,40uW", 5)
-    assert len(made) == 1 + 2
+    assert len(made) == 1 + 1 + 2
 
 
 def test_programs_are_dropped_yet_each_shape_compiles_once(monkeypatch):
