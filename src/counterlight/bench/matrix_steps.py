@@ -158,6 +158,7 @@ def _responses(
     shown = replace(bench, displays=tuple(displays)).showing(weights, bench.silence(1))
     values = np.ones((1, 1, bench.layers[0])) if layer else alone
     camera, light = bench.detectors[layer], shown.optics.train.forward(bench.source.field(values))
+    assert isinstance(camera, Camera)
     seen = reader.phasor(camera, bench.pump_amplitude * shown.field_at(camera, light))
     return (seen[:, :-1] - seen[:, -1:]).swapaxes(1, 2)
 

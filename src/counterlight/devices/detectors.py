@@ -54,11 +54,11 @@ def phasor(
 
     `watts` reads a frame, given its reference. By default it does so perfectly.
     """
-    if reference is None:  # Its strength then cancels, so it needs no derivative.
-        reference = straight_through(0.0, abs(field).max()) + 1e-30
+    # In perfect frames the reference's strength cancels, so it needs no derivative.
+    level = straight_through(0.0, abs(field).max()) + 1e-30 if reference is None else reference
     watts = watts or (lambda stepped: bin_power(field + stepped, areas))
-    frames = (1j**step * watts(reference * 1j**step) for step in range(4))
-    return sum(frames) / (4 * reference * areas.sum(axis=-1))
+    frames = (1j**step * watts(level * 1j**step) for step in range(4))
+    return sum(frames) / (4 * level * areas.sum(axis=-1))
 
 
 class Bins(eqx.Module):

@@ -47,7 +47,7 @@ def flights(first: Axis, second: Axis) -> Flights:
     """Trace flights through a lattice of ellipses, each inside the lit part of one pixel."""
     axes, reach = (first, second), _REACH if 1 in (first.size, second.size) else _REACH // 2
     furthest = np.array([min(axis.size - 1, reach) for axis in axes])
-    steps = np.argwhere(np.ones(2 * furthest + 1)) - furthest
+    steps = np.argwhere(np.ones((2 * furthest + 1).tolist())) - furthest
     steps = steps[steps.any(axis=1)]
     # Lengths are in the ellipse's radii, which makes each mode a unit circle.
     radii = np.array([axis.sample_width / 2 for axis in axes])
