@@ -1,5 +1,8 @@
 """Crosstalk between hidden neurons: its causes, the modes that a cell carries, and remedies."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
@@ -13,10 +16,11 @@ from counterlight.studies.request import LAYERS, LENGTH, MEMORY, SPACING
 from counterlight.studies.running import Work
 
 STAGES = 5
+_LOOSER, _LOOSEST = 4, 0.1
 
 
 def measure(work: Work) -> dict[str, xr.Dataset]:
-    request, settings, causes = work.request, work.settings, Causes(work.set_up)
+    request, settings, causes = work.request, work.settings, Causes(partial(_set_up, work))
     packed = request.variants(LAYERS)
     lengths = [with_length(settings, each.cell.length) for each in request.variants(LENGTH)]
     series = {
@@ -45,6 +49,16 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
 def passing(levels: xr.DataArray, limit: float) -> xr.DataArray:
     """Whether both beams keep within the limit, at each number of modes and every smaller one."""
     return (levels.max("beam") > limit).cumsum("modes") == 0
+
+
+def _set_up(work: Work, settings: Settings, **options: Any) -> Setup:
+    """On the usual grids, within four times the tolerance. Tight rows take minutes to do better."""
+    setup = Setup(settings, effort=0, **options)
+    allowed = min(_LOOSER * settings.sampling.tolerance, _LOOSEST)
+    if setup.sampling_error > allowed:
+        setup = Setup(settings.with_values({"sampling.tolerance": allowed}), **options)
+    work.count_error(setup.sampling_error)
+    return setup
 
 
 def _modes(settings: Settings) -> int:
