@@ -27,6 +27,7 @@ CASES = {
         "amplifier.gain": "none",
     },
 }
+BINS = {"camera.binning": 4}
 COSINE_STEPS = 12
 
 
@@ -93,7 +94,7 @@ def main(
             clothes = {"training.dataset": fashion, "training.training_points": 30_000}
             cases |= {"fashion": clothes, "equations": clothes}
         for case, overrides in cases.items():
-            measure(preset, case, overrides, seeds, found, store)
+            measure(preset, case, overrides | (BINS if dense else {}), seeds, found, store)
 
 
 if __name__ == "__main__":
