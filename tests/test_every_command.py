@@ -30,7 +30,10 @@ SHRUNK = {
 }
 
 
-@pytest.mark.parametrize("network", [*PRESETS, "listed"])
+@pytest.mark.parametrize(
+    "network",
+    [pytest.param(n, marks=pytest.mark.slow) if n == "deep" else n for n in (*PRESETS, "listed")],
+)
 def test_every_command_runs(network, tmp_path, capsys):
     changes, depth = QUICK | SHRUNK.get(network, {}), "cell.optical_depth"
     if network == "listed":

@@ -154,10 +154,16 @@ def is_ignored(preset, key):
 
 
 @pytest.mark.parametrize(
-    "preset", [pytest.param(p, marks=pytest.mark.slow) if p == "deep" else p for p in PRESETS]
+    "preset",
+    [pytest.param(p, marks=pytest.mark.slow) if p in ("paper", "deep") else p for p in PRESETS],
 )
 def test_each_setting_changes_a_result_or_is_refused(preset):
     assert [key for key in KEYS if is_ignored(preset, key)] == []
+
+
+def test_each_setting_of_the_real_lab_changes_a_result_on_paper():
+    own = "drift.", "windows.", "calibration.", "cell.flight", "cell.transit", "probe.subtraction"
+    assert [key for key in KEYS if key.startswith(own) and is_ignored("paper", key)] == []
 
 
 def test_an_ignored_setting_would_be_seen(monkeypatch):

@@ -34,6 +34,7 @@ def widened(hidden):
     taller = max(hidden // MOST_ON_REAL_DEVICES, 1)
     return {
         "network.layers": [65, hidden, 10],
+        "camera.binning": 4,
         "dmd.rows": 1080 * taller,
         "hologram.rows": 1050 * taller,
     }
