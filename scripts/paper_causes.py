@@ -22,7 +22,7 @@ from counterlight.studies.causes import activation_noise
 
 NOISE = "laser.power_noise", "camera.", "slm1.flicker", "slm2.flicker"
 CAUSES = {
-    "`clean`, with `paper`'s drive and first weights": ("laser.drive", "training."),
+    "`clean`, with `paper`'s drive": ("laser.drive", "training."),
     "Multi-level atoms": ("cell.atoms",),
     "Device faults and windows": ("dmd.", "slm1.", "slm2.", "windows."),
     "A 2% probe, partly unabsorbed, and the subtraction": ("probe.", "cell."),

@@ -8,13 +8,12 @@ from counterlight.atoms import RUBIDIUM_D2, d_line_at
 from counterlight.errors import SettingsError
 from counterlight.settings.units import to_si
 
-_BINS = {"camera.binning": 6}
+_EARLIER = {"camera.binning": 6, "training.initial_spread": 0.1}
 
 PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
-    "clean": _BINS,
+    "clean": _EARLIER,
     "paper": {
-        **_BINS,
-        "training.initial_spread": 0.1,
+        **_EARLIER,
         "laser.drive": "75 uW",
         "cell.atoms": "two-level",
         "cell.memory": "26.2 ns",

@@ -1,4 +1,4 @@
-"""The settings of the network and its training. The defaults are the `clean` preset."""
+"""The settings of the network and its training."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""Named starting points. Each lists what differs from `clean`, with where the value comes from."""
+"""Named starting points. Each lists what differs from the defaults, with where it comes from."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ _WIDE = {
 }
 
 PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
-    "clean": {},
+    "clean": {"training.initial_spread": (0.3, TUNED)},
     "paper": {
         "training.initial_spread": (0.3, _RETUNED),
         "laser.drive": ("170 uW", _RETUNED),
