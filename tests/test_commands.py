@@ -94,7 +94,7 @@ def test_characterize_measures_the_paper_bench(command):
     assert found["snr"]["mvm2b"] == pytest.approx(6.7, rel=0.2)
     assert found["snr"]["mvm2a"] < found["snr"]["mvm1"]
     # The laser is locked 46 MHz from the Doppler peak, where the depth is 8.6.
-    assert found["optical_depth"] == pytest.approx(8.6 * np.exp(-((46 / 330) ** 2)), abs=0.03)
+    assert found["optical_depth"] == pytest.approx(8.6 * np.exp(-((46 / 330) ** 2)), abs=0.02)
     # The probe follows the true gradient closely, until the bench's noise and faults blur it.
     clean = float(cl.characterize("clean").gradient_cosine)
     assert clean > 0.9 and 0.7 < found["gradient_cosine"] < clean

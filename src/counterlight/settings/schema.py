@@ -1,4 +1,4 @@
-"""The bench's settings, with their units, limits and origins. The defaults are the `clean` preset."""
+"""The bench's settings, with their units, limits and origins."""
 
 from typing import Literal
 
