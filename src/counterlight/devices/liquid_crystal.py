@@ -9,6 +9,7 @@ from jaxtyping import Complex, Float
 from counterlight.optics.arrays import (
     Array,
     Scalar,
+    cosine_and_sine,
     interpolate,
     matmul,
     namespace,
@@ -126,8 +127,9 @@ class LiquidCrystal(eqx.Module):
                     xp.kron(weights, weights),
                 )
             )
-            angles = matmul(phases.reshape(-1, len(blur)), blur) - carried
-            modulated = matmul(xp.cos(angles), areas) + 1j * matmul(xp.sin(angles), areas)
+            angles = matmul(blur.T, phases.reshape(-1, len(blur)).T) - carried[:, None]
+            cosine, sine = cosine_and_sine(angles)
+            modulated = matmul(areas, cosine) + 1j * matmul(areas, sine)
             modulated = modulated.reshape(phases.shape[:-2])
         passed = (1 - self.reflection) ** 0.5 * modulated / np.sinc(carrier) ** 2
         return passed + self.reflection**0.5

@@ -9,7 +9,7 @@ from jaxtyping import Complex, Float, Int
 
 from counterlight.devices.holograms import Form, hologram
 from counterlight.devices.liquid_crystal import LiquidCrystal
-from counterlight.optics.arrays import Array, Scalar, matmul, namespace
+from counterlight.optics.arrays import Array, Scalar, matmul, namespace, settled
 from counterlight.optics.element import Modulator, Window
 from counterlight.optics.grid import Axis, Direction
 
@@ -108,7 +108,9 @@ class GratingModulator(Modulator):
             rows, columns = rows[:, None, None, :, None], columns[:, None, None, :]
         else:
             rows, columns = rows[:, None, None], columns[:, None]
-        phases = self.panel.phases(wanted, flicker)[..., rows, columns, self._places()]
+        shown = settled(self.panel.phases(wanted, flicker))
+        places = np.ravel_multi_index((rows, columns, self._places()), shown.shape[-3:])
+        phases = xp.take(shown.reshape(*shown.shape[:-3], -1), places, axis=-1, mode="clip")
         return xp.moveaxis(self._harmonics(phases), -1, -3)
 
     def drawn(self, amplitudes: np.ndarray, pistons: Float[Array, "..."] = 0.0) -> np.ndarray:

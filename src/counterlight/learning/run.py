@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from counterlight.bench.apparatus import Apparatus
+from counterlight.bench.apparatus import Apparatus, Weights
+from counterlight.bench.bench import Bench
 from counterlight.bench.noise import at_updates
+from counterlight.bench.starts import balanced_matrix
 from counterlight.errors import SettingsError
 from counterlight.learning.datasets import TASKS, split_examples
 from counterlight.learning.methods import METHODS
@@ -77,6 +79,16 @@ def resolved(settings: Settings) -> Settings:
     )
 
 
+def first_weights(settings: Settings, bench: Apparatus, inputs: np.ndarray) -> Weights:
+    """Where every method starts, for this seed and these examples."""
+    training, rng = settings.training, stream(settings, "weights")
+    first, *later = bench.first_weights(inputs, training.initial_spread, rng)
+    matrices = isinstance(bench, Bench) and bench.has_matrix_layers
+    if matrices and later and training.first_layer == "balanced":
+        first = balanced_matrix(len(first), inputs, rng)
+    return first, *later
+
+
 class Run:
     """The examples, first weights, method and random streams of one training on `bench`."""
 
@@ -87,8 +99,7 @@ class Run:
             shapes = [tuple(axes.values()) for axes in bench.axes]
             self.weights = weights_for(shapes, trained_run(start))
         else:
-            spread, rng = settings.training.initial_spread, stream(settings, "weights")
-            self.weights = bench.first_weights(self.training.inputs, spread, rng)
+            self.weights = first_weights(settings, bench, self.training.inputs)
         self.method = METHODS[settings.training.gradient].prepare(bench, stream(settings, "method"))
         self.restart(bench)
 

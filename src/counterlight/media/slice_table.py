@@ -1,12 +1,12 @@
-"""What one whole slice does to a beam, tabulated so that each point needs one reading of memory."""
+"""What one whole slice does to a beam, tabulated so that each point needs one index."""
 
 from collections.abc import Callable
 
 import equinox as eqx
-from jaxtyping import Complex, Float
+from jaxtyping import Complex, Float, Int
 
 from counterlight.media.lookup import Saturation, knot_step, knots, locate
-from counterlight.optics.arrays import Array, Scalar, namespace
+from counterlight.optics.arrays import Array, Scalar, namespace, settled
 
 
 class SliceTable(eqx.Module):
@@ -17,7 +17,7 @@ class SliceTable(eqx.Module):
             c₀ to c₃ in L = c₀ + c₁u + c₂v + c₃uv, where u and v run from 0 to 1 across the square.
     """
 
-    squares: Float[Array, "own opposed 8"]
+    squares: Float[Array, "8 own opposed"]
 
     @classmethod
     def of(
@@ -39,7 +39,7 @@ class SliceTable(eqx.Module):
         xp = namespace(loss)
         down, across = xp.diff(loss, axis=0), xp.diff(loss, axis=1)
         terms = loss[:-1, :-1], down[:, :-1], across[:-1], xp.diff(down, axis=1)
-        return cls(xp.stack([part for each in terms for part in (each.real, each.imag)], axis=-1))
+        return cls(xp.stack([part for each in terms for part in (each.real, each.imag)]))
 
     def fading(
         self, entering: Saturation, opposed: Saturation | None, change: Float[Array, "..."] | None
@@ -50,15 +50,14 @@ class SliceTable(eqx.Module):
             entering, opposed: The two beams' saturations. `None` is no opposed beam.
             change: The logarithm of the depth over the tabulated one, if it is a little different.
         """
-        xp, count = namespace(self, entering, opposed, change), len(self.squares)
+        xp, count = namespace(self, entering, opposed, change), self.squares.shape[-1]
         row, u = locate(entering, count + 1)
         if opposed is None:
-            found = xp.take(self.squares[:, 0, :4], row, axis=0, mode="clip")
-            terms = [found[..., n] for n in range(4)]
+            terms = _entries(self.squares[:4, :, 0], row)
         else:
             column, v = locate(opposed, count + 1)
-            found = xp.take(self.squares.reshape(-1, 8), row * count + column, axis=0, mode="clip")
-            terms = [found[..., n] + v * found[..., n + 4] for n in range(4)]
+            found = _entries(self.squares.reshape(8, -1), row * count + column)
+            terms = [found[n] + v * found[n + 4] for n in range(4)]
         real, imaginary = terms[0] + u * terms[2], terms[1] + u * terms[3]
         # α(exit) / α(entry) = 1 − dL / d ln s. Its root is α(exit) over the mean α, which is the
         # power of the depth that L grows as.
@@ -69,6 +68,12 @@ class SliceTable(eqx.Module):
         # The mean of ln s, which falls along a parabola of that slope at the exit.
         mean = entering * xp.exp(real * (growth - 4) / 6)
         return mean, _amplitude(real, imaginary)
+
+
+def _entries(tables: Float[Array, "term square"], index: Int[Array, "..."]) -> list[Array]:
+    """One term at a time, which XLA vectorises along with the arithmetic that follows."""
+    index = settled(index)
+    return [namespace(tables, index).take(table, index, mode="clip") for table in tables]
 
 
 def _amplitude(real: Float[Array, "..."], imaginary: Float[Array, "..."]) -> Complex[Array, "..."]:

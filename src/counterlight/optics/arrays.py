@@ -130,6 +130,28 @@ def quantise(values: Values, step: Scalar) -> Values:
     return straight_through(values, namespace(values, step).round(values / step) * step)
 
 
+def settled(values: Values) -> Values:
+    """The same values, worked out once. XLA would repeat that for each reading of a table."""
+    return values if namespace(values) is np else jax.lax.optimization_barrier(values)
+
+
+def cosine_and_sine(angles: Values) -> tuple[Values, Values]:
+    """Both, of angles of up to some tens of radians, to the precision of their own type.
+
+    On a CPU, XLA takes sines one at a time. In single precision, a series is ten times as quick.
+    """
+    xp = namespace(angles)
+    if xp is np or angles.dtype != np.float32:
+        return xp.cos(angles), xp.sin(angles)
+    half_turns = xp.round(angles / np.pi)
+    rest, sign = angles - np.pi * half_turns, 1 - 2 * (half_turns - 2 * xp.floor(half_turns / 2))
+    cosine = sine = 1.0
+    for order in range(12, 0, -2):
+        cosine = 1 - cosine * rest**2 * (1 / (order * (order - 1)))
+        sine = 1 - sine * rest**2 * (1 / (order * (order + 1)))
+    return sign * cosine, sign * rest * sine
+
+
 def interpolate(table: Values, place: Values) -> Values:
     """Read equally spaced tables at fractional indices, with one gather and no search.
 

@@ -72,8 +72,10 @@ def _bench(settings: Settings, before: Settings) -> Iterator[Need]:
     cells, sensors = (settings.sections(kind).values() for kind in (schema.Cell, schema.Sensor))
     noisy = settings.laser.power_noise > 0 or any(_is_noisy(s) or s.phase_drift for s in sensors)
     yield from (
-        (("training.initial_spread",), settings.training.start is None,
+        (("training.initial_spread", "training.first_layer"), settings.training.start is None,
          "training.start gives the first weights, so remove one of the two"),
+        (("training.first_layer",), has_matrix_layers(settings),
+         "it starts the first of several matrices, and this train has none"),
         (("probe.subtraction",), settings.probe.subtract, "set probe.subtract = true"),
         (("probe.iterations",), settings.probe.power > 0,
          "a vanishingly weak probe leaves the pump as it is, so set probe.power above 0"),

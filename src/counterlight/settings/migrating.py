@@ -8,7 +8,8 @@ from counterlight.atoms import RUBIDIUM_D2, d_line_at
 from counterlight.errors import SettingsError
 from counterlight.settings.units import to_si
 
-_EARLIER = {"camera.binning": 6, "training.initial_spread": 0.1}
+_RANDOM_START = {"training.first_layer": "random"}
+_EARLIER = {**_RANDOM_START, "camera.binning": 6, "training.initial_spread": 0.1}
 
 PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
     "clean": _EARLIER,
@@ -25,8 +26,8 @@ PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
         "drift.temperature": "0 K",
         "windows.reflectance": 0,
     },
-    "wide": {"camera.binning": 4},
-    "deep": {"camera.binning": 4},
+    "wide": {**_RANDOM_START, "camera.binning": 4},
+    "deep": {**_RANDOM_START, "camera.binning": 4},
 }
 """Where each preset differed from today's. A format 1 file starts from that."""
 
@@ -34,7 +35,8 @@ PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
 def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Add the settings that format 1 took for granted.
 
-    Rising grey levels added delay, any laser met rubidium's D2 line, and readings were subtracted.
+    Rising grey levels added delay, any laser met rubidium's D2 line, readings were subtracted, and
+    the first layer started at random.
     """
     migrated = dict(stored)
 
@@ -42,6 +44,8 @@ def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
         text = str(stored.get(key)).strip().lower()
         return None if text == "none" else text
 
+    if given("network.kind") == "dense":
+        migrated = _RANDOM_START | migrated
     if given("probe.subtract") == "true":
         migrated.setdefault("probe.subtraction", "readings")
     for slm in ("slm1", "slm2"):

@@ -31,6 +31,7 @@ class Training(Section):
     training_points: int | None = setting(None, "", PAPER, "by default, all of a real data set; or 400 drawn, which the batch size must divide", ge=1, le=1_000_000)
     validation_points: int | None = setting(None, "", PAPER, "measured after each epoch; by default 200, or all that is held out", ge=1, le=100_000)
     logit_gain: float = setting(40.0, "", TUNED, "multiplies the outputs before the loss", gt=0, le=1000)
+    first_layer: Literal["balanced", "random"] = setting("balanced", "", "assumed: it avoids the stalls of a random start", "how the first matrix starts: balanced, with a bias neuron and the others facing apart; or random")
     initial_spread: float = setting(0.1, "", TUNED, "the standard deviation that the last layer starts with", gt=0, le=10)
 
     @field_validator("dataset")

@@ -30,9 +30,9 @@ _WIDE = {
 }
 
 PRESETS: dict[str, dict[str, tuple[Any, str]]] = {
-    "clean": {"training.initial_spread": (0.3, TUNED)},
+    "clean": {"training.initial_spread": (0.03, TUNED)},
     "paper": {
-        "training.initial_spread": (0.3, _RETUNED),
+        "training.initial_spread": (0.03, TUNED),
         "laser.drive": ("170 uW", _RETUNED),
         "laser.power_noise": (0.0117, "fitted to the paper's MVM-1 SNR of 14.9"),
         "dmd.fill": (0.92, _DLP6500),
