@@ -7,7 +7,7 @@ import equinox as eqx
 from jaxtyping import Float
 
 from counterlight.media.slice_table import SliceTable
-from counterlight.optics.arrays import Array, Scalar, Values, namespace
+from counterlight.optics.arrays import Array, Scalar, Values, namespace, settled
 
 
 class Line(eqx.Module):
@@ -58,9 +58,13 @@ class _Resonant(Line):
     def mean_saturation(self, entering: Values, opposed: Values, depth: Scalar) -> Values:
         """From the slice's mean absorption, by Ralston's third-order Runge–Kutta rule."""
         xp = namespace(entering, opposed, depth)
-        first = self.absorption(entering, opposed)
-        second = self.absorption(entering * xp.exp(-depth / 2 * first), opposed)
-        third = self.absorption(entering * xp.exp(-3 * depth / 4 * second), opposed)
+
+        def after(loss: Values) -> Values:
+            return settled(self.absorption(settled(entering * xp.exp(-loss)), opposed))
+
+        first = settled(self.absorption(entering, opposed))
+        second = after(depth / 2 * first)
+        third = after(3 * depth / 4 * second)
         return self.saturation((2 * first + 3 * second + 4 * third) / 9) - opposed
 
 

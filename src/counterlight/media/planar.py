@@ -12,6 +12,9 @@ from counterlight.optics.arrays import Values, matmul, namespace
 _ONE_PRODUCT = 96
 """From so many rows, one product for all frames is quicker than one for each, copies included."""
 
+_FOLDED = 48
+"""From so many samples, the even and the odd part are quicker apart, in half the arithmetic."""
+
 
 def pack(values: Values) -> Values:
     """From complex values indexed [..., x, y]."""
@@ -40,7 +43,9 @@ def multiply(planar: Values, factor: Values) -> Values:
 class Filter(eqx.Module):
     """A matrix along each axis: real ones for irradiances, or complex ones for planar fields.
 
-    A complex `along_y` that is twice as wide as it is high is one block of a banded matrix.
+    Both must be the same when their axis is mirrored. A complex `along_y` that is twice as wide as
+    it is high is one block of a banded matrix. A long square one is kept as two of half the size,
+    for the field's even part and for its odd part.
     """
 
     along_y: Values
@@ -52,12 +57,23 @@ class Filter(eqx.Module):
         if not xp.iscomplexobj(along_y):
             return cls(along_y.T, along_x)
         turn = xp.asarray([[0, -1], [1, 0]])
-        rows = xp.kron(xp.eye(2), along_y.real) + xp.kron(turn, along_y.imag)
-        return cls(rows.T, xp.kron(along_x.real, xp.eye(2)) + xp.kron(along_x.imag, turn))
+
+        def real(matrix: Values) -> Values:
+            return (xp.kron(xp.eye(2), matrix.real) + xp.kron(turn, matrix.imag)).T
+
+        size, half = along_y.shape[1], len(along_y) // 2
+        if size == 2 * half >= _FOLDED:
+            near, far = along_y[:half, :half] / 2, along_y[:half, : half - 1 : -1] / 2
+            rows = xp.stack([real(near + far), real(near - far)])
+        else:
+            rows = real(along_y)
+        return cls(rows, xp.kron(along_x.real, xp.eye(2)) + xp.kron(along_x.imag, turn))
 
     def __call__(self, values: Values) -> Values:
         xp = namespace(self, values)
-        if len(self.along_y) == self.along_y.shape[1]:
+        if self.along_y.ndim == 3:
+            rows = self._by_halves(values)
+        elif len(self.along_y) == self.along_y.shape[1]:
             rows = matmul(values.reshape(-1, len(self.along_y)), self.along_y)
         else:
             rows = self._by_blocks(values.reshape(-1, *values.shape[-2:]))
@@ -68,6 +84,15 @@ class Filter(eqx.Module):
             return spread.swapaxes(0, 1).reshape(values.shape)
         each = xp.broadcast_to(self.along_x, (len(frames), *self.along_x.shape))
         return matmul(each, frames).reshape(values.shape)
+
+    def _by_halves(self, values: Values) -> Values:
+        half = values.shape[-1] // 2
+        near, far = values[..., :half], values[..., : half - 1 : -1]
+        even, odd = (
+            matmul(part.reshape(-1, 2 * half), matrix).reshape(part.shape)
+            for part, matrix in zip((near + far, near - far), self.along_y, strict=True)
+        )
+        return namespace(even).concatenate([even + odd, (even - odd)[..., ::-1]], axis=-1)
 
     def _by_blocks(self, rows: Values) -> Values:
         """Each block of y comes from itself and half a block on either side."""

@@ -131,7 +131,11 @@ def quantise(values: Values, step: Scalar) -> Values:
 
 
 def settled(values: Values) -> Values:
-    """The same values, worked out once. XLA would repeat that for each reading of a table."""
+    """The same values, which XLA then works out in a loop of their own.
+
+    That is quicker where it would repeat the work for each reading of a table, or make one long
+    chain of roots and exponentials in which each waits for the last.
+    """
     return values if namespace(values) is np else jax.lax.optimization_barrier(values)
 
 
