@@ -32,7 +32,13 @@ def assert_same_points(found, expected):
     """Every number but the time agrees to single precision, whatever the order of the grid."""
     found = found.sel({key: expected[key] for key in expected.error.dims})
     assert (found.error == "").all()
-    for name in expected.data_vars.keys() - {"seconds", "error", "fingerprint"}:
+    for name in expected.data_vars.keys() - {
+        "seconds",
+        "error",
+        "fingerprint",
+        "status",
+        "diagnosis",
+    }:
         wanted = expected[name]
         np.testing.assert_allclose(
             found[name].transpose(*wanted.dims),

@@ -68,8 +68,8 @@ def test_training_states_the_error_of_its_last_weights_and_repeats_a_run_that_mi
     assert 0 < result.sampling_error <= 5e-3
     trial = Trial(weights_of(result), result.training_inputs.values[:12], np.ones((12, 2)))
     assert coarse.gauge.error([trial]) > 5e-3
-    with pytest.warns(UserWarning, match="cannot refine itself"):
-        assert cl.train(settings, bench=replace(coarse, power_noise=0.01)).sampling_error > 5e-3
+    changed = cl.train(settings, bench=replace(coarse, power_noise=0.01))
+    assert changed.sampling_error > 5e-3 and "cannot refine itself" in changed.notes
     assert np.isnan(cl.train(settings, bench=replace(coarse, gauge=None)).sampling_error)
 
 

@@ -13,10 +13,14 @@ from matplotlib.figure import Figure
 from counterlight import SettingsError, Setup, load_settings, load_study, save_study, study
 from counterlight.analysis.characterisation import crosstalk
 from counterlight.cli.app import main
+from counterlight.designs.media import peak_depth
+from counterlight.optics.arrays import relative_error
 from counterlight.plots.report import Report
+from counterlight.plots.studies.common import comparison, optimum
 from counterlight.plots.studies.saving import study_report
 from counterlight.results import labelled, save_result
 from counterlight.studies.causes import worst_neuron
+from counterlight.studies.faults import faults_of, with_faults
 from counterlight.studies.remedies import ARRANGEMENTS, leakage
 from counterlight.studies.request import LAYERS, STUDIES, WIDTH, Request
 from counterlight.studies.tolerances import MODES, Tolerancer
@@ -99,9 +103,67 @@ def test_findings_follow_the_data_and_own_up_to_failed_points(depth):
     changed["map"]["accuracy"].values[:] = np.reshape([0.625, np.nan], (2, 1, 1))
     changed["map"]["error"].values[1] = "too <wide>"
     report = study_report(changed)
-    assert "highest at a depth of 0.5: 62.5%" in report.findings[0]
-    assert "not measured at 8" in report.findings[0]
+    assert "62.5% at 0.5 and not measured at 8" in report.findings[1]
+    assert "needs 5 seeds or more" in report.findings[1]
     assert "1 of the points failed, and are left out: too <wide>" in Page(report.html()).text
+
+
+def test_a_report_claims_only_what_the_paired_seeds_support():
+    luck = np.random.default_rng(0).normal(0, 0.05, 8)
+    noise = np.random.default_rng(1).normal(0, 0.003, (2, 3, 8))
+
+    def runs(means, scatter):
+        accuracy = (DEPTH, "seed"), np.array(means)[:, None] + luck + scatter
+        return labelled(
+            "sweep",
+            load_settings("clean"),
+            {"accuracy": accuracy},
+            {DEPTH: [1, 3, 9], "seed": range(8)},
+        )
+
+    def claim(*means):
+        return optimum(runs(means, noise[0]), "accuracy", DEPTH)
+
+    assert claim(0.8, 0.82, 0.8) == "is highest at 3"
+    assert "among 3 and 9" in claim(0.7, 0.801, 0.8)
+    assert "no optimum" in claim(0.8, 0.801, 0.8)
+    first, second = runs([0.8, 0.8, 0.7], noise[0]), runs([0.8, 0.801, 0.75], noise[1])
+    text = comparison(first.accuracy, second.accuracy, first, DEPTH)
+    assert text.startswith("loses") and text.count(" at ") == 1 and "at 9; elsewhere" in text
+
+
+def test_a_parts_tolerance_reaches_its_limit_and_a_budget_keeps_within_it(tmp_path):
+    result = study("parts", "clean", THIN, seeds=1, planes=["laser", "slit"], limit=0.03)
+    found = result["parts"].to_dataset().sel(criterion="readings")
+    drifted, recalibrated = (found.tolerance.sel(bench=each) for each in found.bench.values)
+    assert recalibrated.sel(fault=WIDTH) > 3 * drifted.sel(fault=WIDTH)
+    # A second, independent set-up, with the width written as a user would.
+    designed = Setup(load_settings("clean", THIN | {"slit2.width": "60 um"}))
+    frames, size = designed.trials()[-1], float(drifted.sel(fault=WIDTH))
+
+    def change(width):
+        other = load_settings(designed.settings, {WIDTH: f"{width} um"})
+        benches = Setup(other, calibration=designed.calibration).bench(), designed.bench()
+        return max(
+            map(relative_error, *(b.quiet_readings(*frames).values() for b in benches), strict=True)
+        )
+
+    assert max(change(60 + size), change(60 - size)) == pytest.approx(0.03, rel=0.25)
+    assert (found.change < 0.03).all() and (abs(found["size"]) <= found.budget).all()
+    assert "Slit width (±" in " ".join(save_study(result, tmp_path).findings)
+
+
+def test_a_warmer_cell_is_as_much_deeper_whichever_way_its_depth_is_given():
+    def deepening(changes):
+        settings = load_settings("clean", changes)
+        (fault,) = (each for each in faults_of(settings) if each.part == "cell")
+        depths = (
+            peak_depth(s.cell, s.laser.wavelength)
+            for s in (with_faults(settings, {fault: 2}), settings)
+        )
+        return np.divide(*depths)
+
+    assert deepening({}) == pytest.approx(deepening({TEMPERATURE: "70 degC"}), rel=0.01)
 
 
 def test_a_faint_probe_is_noisy_and_a_bright_one_saturates():
@@ -140,7 +202,7 @@ def test_a_plate_after_a_camera_leaves_it_alone_and_one_before_acts_at_second_or
     assert found.order.sel(mode="defocus") == 2
     text = Page(study_report(aberrations).html()).text
     assert f"({float(found.tolerance.min()):.2g})" in text
-    assert "slm1.aberration.defocus, with no corrections: at 0.3 waves" in text
+    assert "SLM-1 defocus, with no corrections: at 0.3 waves" in text
 
 
 def test_crosstalk_splits_into_the_causes_that_are_there():

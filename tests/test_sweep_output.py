@@ -1,17 +1,19 @@
 """A sweep's data set, table and pictures, from made-up outcomes."""
 
 import csv
+import json
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from counterlight import load_result, plot_sweep, save_result
+from counterlight import load_result, plot_sweep, save_result, sweep_summary
 from counterlight.analysis.sweeps.gathering import gather
 from counterlight.analysis.sweeps.outcomes import Outcome
 from counterlight.analysis.sweeps.points import SweepGrid
+from counterlight.analysis.sweeps.summaries import summary_records
 from counterlight.plots.sweep import draw_line, draw_map
-from counterlight.studies.sweeps.table import records, save_table
+from counterlight.studies.sweeps.table import records, save_summary, save_table
 
 FORMULA = '=HYPERLINK("x"), with\nµ'
 
@@ -26,7 +28,8 @@ def made_up(vary, seeds=1, fails=lambda settings: False):
             "loss": ((), np.array(s.cell.optical_depth), {}),
             "crosstalk": (("hidden", "source"), np.eye(s.network.layers[1]), {}),
         }
-        return Outcome({}, FORMULA) if fails(s) else Outcome(variables)
+        texts = {"status": "stalled" if variables["accuracy"][1] < 0.9 else "learned"}
+        return Outcome({}, FORMULA) if fails(s) else Outcome(variables, texts=texts)
 
     return gather(grid, [outcome(point.settings) for point in grid.points], 0)
 
@@ -55,25 +58,50 @@ def test_the_table_keeps_numbers_as_numbers_and_text_as_text(tmp_path):
     assert (rows[4]["accuracy"], rows[4]["error"]) == ("", f"'{FORMULA}")
 
 
-def test_a_line_shows_the_median_and_range_in_the_usual_unit():
-    axes = Figure().subplots()
-    draw_line(axes, made_up({"slit.width": "100um,10um,1mm"}, 3), "accuracy")
-    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[10, 2], [100, 11], [1000, 101]])
-    heights = axes.collections[0].get_paths()[0].vertices[:, 1]
-    assert (heights.min(), heights.max()) == pytest.approx((1, 104))
-    assert (axes.get_xlabel(), axes.get_xscale()) == ("slit.width (µm)", "log")
+def test_a_line_shows_the_mean_and_its_interval_in_the_usual_unit():
+    axes, result = Figure().subplots(), made_up({"slit.width": "100um,10um,0.9mm"}, 4)
+    draw_line(axes, result, "accuracy")
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[10, 4.5], [100, 13.5], [900, 93.5]])
+    heights, summary = axes.collections[0].get_paths()[0].vertices[:, 1], sweep_summary(result)
+    assert (heights.min(), heights.max()) == pytest.approx(
+        (100 * summary.low.min(), 100 * summary.high.max())
+    )
+    assert (axes.get_xlabel(), axes.get_xscale()) == ("Slit width (µm)", "log")
+
+
+def test_a_summary_counts_stalls_in_the_mean_and_leaves_failures_out(tmp_path):
+    def fails(s):
+        return s.slit.width < 1e-4 or s.training.seed == 1
+
+    result = made_up({"slit.width": "0.85mm,30um"}, 4, fails)
+    some, none = json.loads(json.dumps(list(summary_records(result))), parse_constant=int)
+    assert some["settings"] == {"slit.width": 0.85e-3}
+    assert (some["runs"], some["stalled"], some["failed"]) == (4, 2, 1)
+    assert (
+        0.5 < some["low"] < some["mean"] == pytest.approx(np.mean([0.85, 0.89, 0.94]))
+        and some["mean"] < some["high"] < 1
+    )
+    assert (none["failed"], none["mean"], none["low"]) == (4, None, None)
+    with save_summary(result, tmp_path / "summary.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["low"] for row in rows] == [repr(some["low"]), ""]
+    assert sweep_summary(result.isel({"slit.width": 0, "seed": 0}), "loss")["mean"] == 8.6
 
 
 def test_a_map_puts_each_value_in_its_cell_and_marks_failures():
     vary = {"slit.width": "60um,30um", "cell.optical_depth": "1,2,3"}
     result = made_up(vary, 3, fails=lambda s: (s.slit.width, s.cell.optical_depth) == (60e-6, 3))
-    medians, spreads = Figure().subplots(2)
-    draw_map(medians, result, "accuracy", "cell.optical_depth", "slit.width")
-    draw_map(spreads, result, "accuracy", "cell.optical_depth", "slit.width", spread=True)
-    np.testing.assert_allclose(medians.images[0].get_array().filled(0), [[4, 4, 4], [7, 7, 0]])
-    np.testing.assert_allclose(spreads.images[0].get_array().filled(0), [[2, 2, 2], [2, 2, 0]])
-    assert medians.lines[0].get_xydata().tolist() == [[2, 1]]
-    assert [label.get_text() for label in medians.get_yticklabels()] == ["30", "60"]
+    means, widths = Figure().subplots(2)
+    draw_map(means, result, "accuracy", "cell.optical_depth", "slit.width")
+    draw_map(widths, result, "accuracy", "cell.optical_depth", "slit.width", spread=True)
+    expected = 5 / 3 + np.array([[3, 3, 3], [6, 6, np.nan]])
+    np.testing.assert_allclose(means.images[0].get_array().filled(np.nan), expected)
+    summary = sweep_summary(result).sortby("slit.width")
+    np.testing.assert_allclose(
+        widths.images[0].get_array().filled(np.nan), 100 * (summary.high - summary.low)
+    )
+    assert means.lines[0].get_xydata().tolist() == [[2, 1]]
+    assert [label.get_text() for label in means.get_yticklabels()] == ["30", "60"]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from .analysis.fitting.fitter import fit as fit
 from .analysis.fitting.reporting import fit_summary as fit_summary
 from .analysis.fitting.reporting import save_twin as save_twin
 from .analysis.sweeps.running import sweep as sweep
+from .analysis.sweeps.summaries import sweep_summary as sweep_summary
 from .analysis.viewing import view as view
 from .bench.apparatus import Apparatus as Apparatus
 from .bench.assembly import Assembly as Assembly

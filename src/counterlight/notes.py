@@ -1,4 +1,4 @@
-"""Warnings about what a file holds that is left out. They are logged, and kept in results."""
+"""Warnings, as about what a file holds that is left out. They are logged, and kept in results."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -26,6 +26,11 @@ def collected() -> Iterator[list[str]]:
         yield notes
     finally:
         _listening.reset(token)
+
+
+def so_far() -> list[str]:
+    """The notes of the outermost block that collects them, which is a whole command."""
+    return list(next(iter(_listening.get()), ()))
 
 
 def remembered[**Arguments, Value](

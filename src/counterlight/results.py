@@ -68,6 +68,12 @@ def notes_of(result: "xr.Dataset | xr.DataTree") -> list[str]:
     return json.loads(result.attrs.get("notes", "[]"))
 
 
+def with_notes(result: "xr.Dataset", texts: Iterable[str]) -> "xr.Dataset":
+    """The result with more notes. Empty ones and repeats are left out."""
+    notes = dict.fromkeys(filter(None, [*notes_of(result), *texts]))
+    return result.assign_attrs(notes=json.dumps(list(notes)))
+
+
 def labelled(
     kind: str,
     settings: Settings,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from counterlight.analysis.intervals import median_interval
 from counterlight.analysis.powers import full_scale_beams, slit_transmission
 from counterlight.bench.assembly import Assembly
 from counterlight.bench.beams import Beams
@@ -63,11 +64,13 @@ def characterize(
         "optical_depth": weak_beam_depth(setup),
         "half_absorption_irradiance": halving and ((), halving, {"units": "W/m^2"}),
         "gradient_cosine": np.median(alignments[0]),
+        "gradient_cosine_interval": ("end", list(median_interval(alignments[0]))),
         "sampling_error": setup.sampling_error,
         "cosines": (("modulator", "trial"), alignments),
         **_table(bench, runs),
     }
     coords = {"cell": ["out", "in"], "modulator": [display.name for display in bench.displays]}
+    coords["end"] = ["low", "high"]
     if bench.has_matrix_layers:
         coords |= {"product": ["mvm1", "mvm2a", "mvm2b"], "axis": ["y", "x"]}
     found = {name: values for name, values in variables.items() if values is not None}
@@ -83,8 +86,8 @@ def summary(result: "xr.Dataset") -> dict[str, Any]:
         if name in result
     }
     scalars = {str(name): float(values) for name, values in result.items() if values.ndim == 0}
-    matrices = (name for name in ("crosstalk", "backward_crosstalk") if name in result)
-    return groups | scalars | {name: result[name].values.tolist() for name in matrices}
+    arrays = "gradient_cosine_interval", "crosstalk", "backward_crosstalk"
+    return groups | scalars | {n: result[n].values.tolist() for n in arrays if n in result}
 
 
 def _matrix_figures(setup: Assembly, bare: Products, whole: Products) -> dict[str, Any]:

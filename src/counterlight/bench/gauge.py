@@ -9,7 +9,7 @@ import equinox as eqx
 import numpy as np
 
 _DARK = 1e-6
-"""A reading under this share of full scale is rounding, as when the probe is blocked."""
+"""A reading under this share of full scale is rounding."""
 
 
 class Trial(NamedTuple):
@@ -80,6 +80,8 @@ class Gauge:
     def _read(self, bench: Any, trials: Sequence[Trial]) -> dict[str, np.ndarray]:
         if self.large:
             trials = [frame for trial in trials for frame in trial.frame_by_frame()]
+        # Behind a blocked probe, cameras read rounding alone, which no grid would make smaller.
+        bench = replace(bench, probe_open=np.ones_like(bench.probe_open))
         found = [bench.quiet_readings(*trial) for trial in trials]
         return {name: np.concatenate([each[name].ravel() for each in found]) for name in found[0]}
 

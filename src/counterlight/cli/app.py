@@ -15,6 +15,7 @@ from counterlight.cli.study import study
 from counterlight.cli.sweep import sweep
 from counterlight.cli.terminal import spell_out_missing_letters
 from counterlight.errors import CounterlightError
+from counterlight.notes import collected
 
 app = App(
     name="counterlight",
@@ -38,7 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)
     spell_out_missing_letters()
     try:
-        app(arguments, result_action="return_value")
+        with collected():
+            app(arguments, result_action="return_value")
     except (CounterlightError, OSError) as problem:
         print(f"counterlight: {problem}", file=sys.stderr)
         sys.exit(2)

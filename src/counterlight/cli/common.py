@@ -15,6 +15,7 @@ from cyclopts import Parameter
 
 from counterlight.cli.compilations import cache_compilations
 from counterlight.errors import SettingsError
+from counterlight.notes import so_far
 from counterlight.saving import claimed, is_free, refuse_to_overwrite, require_writable
 from counterlight.settings.loading import load_settings, parse_assignments
 from counterlight.settings.model import Settings
@@ -22,6 +23,9 @@ from counterlight.settings.model import Settings
 STARTED = time.perf_counter()
 
 ExperimentName = Annotated[str, Parameter(help="A TOML experiment file, or a preset's name.")]
+Workers = Annotated[
+    int | None, Parameter(help="How many processes to use. By default, one for each core.")
+]
 
 
 @Parameter(name="*", negative=())
@@ -67,8 +71,9 @@ class Options:
                 folder.rmdir()
 
     def report(self, values: dict[str, Any], text: str) -> None:
-        """Print `values`, with the seconds taken, as JSON; or else `text`."""
-        values = {**values, "seconds": round(time.perf_counter() - STARTED, 3)}
+        """Print `values`, with every note and the seconds taken, as JSON; or else `text`."""
+        notes = list(dict.fromkeys([*so_far(), *values.get("notes", ())]))
+        values = {**values, "notes": notes, "seconds": round(time.perf_counter() - STARTED, 3)}
         print(json.dumps(values, default=str) if self.json else text)
 
 

@@ -10,7 +10,8 @@ from cyclopts import Parameter
 
 from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_bar
 from counterlight.cli.terminal import print_file
-from counterlight.results import notes_of, save_result
+from counterlight.notes import so_far
+from counterlight.results import notes_of, save_result, with_notes
 from counterlight.saving import together
 from counterlight.settings.loading import load_settings, require_preset
 from counterlight.settings.presets import DEFAULT_PRESET
@@ -26,6 +27,10 @@ _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "saturation_power": ("Eq. 5's saturation", lambda watts: f"{watts * 1e6:.2f} µW"),
     "mode_size": ("Mode size", lambda size: f"{size['x'] * 1e6:.0f} × {size['y'] * 1e6:.0f} µm"),
     "gradient_cosine": ("Gradient cosine", "{:.3f}".format),
+    "gradient_cosine_interval": (
+        "  its 95% interval",
+        lambda ends: "{:.3f} to {:.3f}".format(*ends),
+    ),
     "sampling_error": ("Sampling error", "{:.2%}".format),
 }
 """How `characterize` prints each figure that a network has."""
@@ -66,7 +71,7 @@ def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
 
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(_import_for_saving)
-                result = train(settings, folder=folder, progress=progress)
+                result = with_notes(train(settings, folder=folder, progress=progress), so_far())
         from counterlight.plots.style import save_figure
         from counterlight.plots.training import plot_training
 
@@ -77,7 +82,7 @@ def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
     options.report(
         {**values, "notes": notes_of(result), "result": data, "picture": picture},
         f"Validation accuracy {values['accuracy']:.1%} and loss {values['loss']:.3f} after "
-        f"{values['epochs']} epochs.\nThe sampling error is {values['sampling_error']:.2%}, on the "
+        f"{values['epochs']} epochs. {values['diagnosis'] or 'It has learned.'}\nThe sampling error is {values['sampling_error']:.2%}, on the "
         f"last weights.\nSaved {data} and {picture}.",
     )
 
@@ -165,7 +170,7 @@ def characterize(
         from counterlight.plots.characterisation import plot_characterisation
         from counterlight.plots.style import save_figure
 
-        result = characterize(settings)
+        result = with_notes(characterize(settings), so_far())
         with together():
             data = save_result(result, folder / names[0], options.overwrite)
             picture = save_figure(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from counterlight.cli.common import DEFAULTS, ExperimentName, Options, progress_bar
+from counterlight.cli.common import DEFAULTS, ExperimentName, Options, Workers, progress_bar
 from counterlight.errors import CounterlightError, SettingsError
 from counterlight.results import load_result, notes_of, save_result
 from counterlight.saving import together
@@ -15,15 +15,18 @@ from counterlight.settings.loading import known_keys, parse_assignments
 from counterlight.settings.presets import DEFAULT_PRESET
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
-_FILES = ("sweep.nc", "sweep.csv", "sweep.png")
+_FILES = ("sweep.nc", "sweep.csv", "sweep.png", "summary.csv")
 _MOST_ROWS = 40
 
 _VARY = (
     'A setting and its values: "slit.width=30um,60um", or START:STOP:COUNT with an optional :log, '
     'as in "slit.width=15um:240um:5:log". Repeatable.'
+)
+_TUNE = (
+    "A setting to tune afresh at each combination, on other seeds, such as laser.drive. "
+    "KEY=VALUES gives the values to try. Repeatable."
 )
 
 
@@ -34,6 +37,8 @@ def sweep(
     vary: Annotated[Sequence[str], Parameter(help=_VARY, negative=())] = (),
     seeds: Annotated[int, Parameter(help="How many seeds, counting up from training.seed.")] = 1,
     measure: Annotated[str, Parameter(help="train or characterize.")] = "train",
+    tune: Annotated[Sequence[str], Parameter(help=_TUNE, negative=())] = (),
+    workers: Workers = None,
     scheduler: Annotated[str | None, Parameter(help="The address of a Dask scheduler.")] = None,
     batch: Annotated[
         int | None,
@@ -45,11 +50,12 @@ def sweep(
 ) -> None:
     """Train or characterize over settings and seeds. The same --out resumes or extends."""
     from counterlight.analysis.sweeps.points import SweepGrid
-    from counterlight.analysis.sweeps.running import run_grid
+    from counterlight.analysis.sweeps.running import Runner
+    from counterlight.analysis.sweeps.summaries import summary_records
     from counterlight.analysis.sweeps.values import parse_vary
-    from counterlight.studies.sweeps.table import records, save_table
+    from counterlight.studies.sweeps.table import records, save_summary, save_table
 
-    if not vary and seeds == 1:
+    if not vary and not tune and seeds == 1:
         raise SettingsError('Nothing is varied. Add --vary "slit.width=30um,60um", or --seeds 5.')
     grid = SweepGrid(
         experiment,
@@ -57,38 +63,42 @@ def sweep(
         parse_assignments(options.set),
         seeds,
         measure,
+        tune,
     )
     with options.folder("sweep") as folder:
         with progress_bar(f"Sweeping into {folder}") as progress:
-            result = run_grid(
-                grid, folder=folder, scheduler=scheduler, batch=batch, progress=progress
-            )
+            result = Runner(folder, workers, scheduler, batch, progress).run(grid)
         from counterlight.plots.style import save_figure
         from counterlight.plots.sweep import plot_sweep
 
-        data, table, picture = (folder / name for name in _FILES)
+        data, table, picture, means = (folder / name for name in _FILES)
         with together():
             save_result(result, data, overwrite=True)
             save_table(result, table, overwrite=True)
+            save_summary(result, means, overwrite=True)
             save_figure(plot_sweep(result), picture, overwrite=True)
             earlier = None if options.overwrite else _set_aside(folder, result)
     counts = {name: result.attrs[name] for name in ("computed", "reused", "failed")}
     errors = [error for error in result["error"].values.flat if error]
     worst = float(result["sampling_error"].max())
     lines = [
-        _medians(result),
+        _means(result),
+        *notes_of(result),
         f"The largest sampling error is {worst:.2%}." if worst >= 0 else "",
         "{computed} points computed and {reused} reused.".format(**counts),
+        f"Tuning took {result.attrs['tuning_runs']} more." if tune else "",
         f"{len(errors)} failed; the table gives each reason. The first: {errors[0]}"
         if errors
         else "",
-        f"Saved {data}, {table} and {picture}.",
+        f"Saved {data}, {table}, {means} and {picture}.",
         f"The folder held another sweep, which is now in {earlier}." if earlier else "",
     ]
     points = list(records(result, folder)) if options.json else []
     options.report(
         {
             "points": points,
+            "summary": list(summary_records(result)),
+            **({"tuning_runs": result.attrs["tuning_runs"]} if tune else {}),
             "sampling_error": worst if worst >= 0 else None,
             **counts,
             "notes": notes_of(result),
@@ -120,21 +130,33 @@ def _set_aside(folder: Path, result: "xr.Dataset") -> Path | None:
     return aside
 
 
-def _medians(result: "xr.Dataset") -> str:
-    """The headline figures at each combination of settings, with the range over seeds."""
+def _means(result: "xr.Dataset") -> str:
+    """The headline figures at each combination of settings, with their 95% intervals."""
+    import numpy as np
+    import pandas as pd
+
     from counterlight.analysis.sweeps.gathering import headlines, varied_keys
-    from counterlight.plots.sweep import axis_label, shown, tick_texts
+    from counterlight.analysis.sweeps.summaries import sweep_summary, tuned_keys
+    from counterlight.plots.sweep import axis_label, shown, tick_texts, tuned_as_shown
 
-    keys, names = varied_keys(result), headlines(result)
-    named = result[names].assign_coords({key: tick_texts(shown(result, key)[0]) for key in keys})
-    frame = named.to_dataframe([*keys, "seed"])
+    def text(mean: float, low: float, high: float) -> str:
+        ends = f" ({low:.3g} to {high:.3g})" if result.sizes["seed"] > 1 and low <= high else ""
+        return "failed" if np.isnan(mean) else f"{mean:.3g}{ends}"
 
-    def spread(values: "pd.Series") -> str:
-        if values.isna().all():
-            return "failed"
-        extent = f" ({values.min():.3g} to {values.max():.3g})" if len(values) > 1 else ""
-        return f"{values.median():.3g}{extent}"
-
-    table = frame.groupby(keys or (lambda _: ""), sort=False).agg(spread)
-    table.index.names = [axis_label(result, key) for key in keys] or [None]
-    return table.reset_index(drop=not keys).to_string(index=False, max_rows=_MOST_ROWS)
+    keys, columns = varied_keys(result), {}
+    grid = np.meshgrid(*(tick_texts(shown(result, key)[0]) for key in keys), indexing="ij")
+    for key, texts in zip(keys, grid, strict=True):
+        columns[axis_label(result, key)] = texts.ravel()
+    for key in tuned_keys(result):
+        values, label = tuned_as_shown(result, key)
+        columns[label] = [f"{value:.3g}" for value in values.isel(seed=0).values.flat]
+    for name in headlines(result):
+        found = sweep_summary(result, name)
+        columns[name] = list(
+            map(text, *(found[end].values.flat for end in ("mean", "low", "high")), strict=True)
+        )
+    if "status" in result:
+        columns["stalled"] = sweep_summary(result)["stalled"].values.ravel()
+    table = pd.DataFrame(columns).to_string(index=False, max_rows=_MOST_ROWS)
+    seeds = result.sizes["seed"]
+    return f"Means of {seeds} seeds, with 95% intervals:\n{table}" if seeds > 1 else table

@@ -22,6 +22,11 @@ _PAPER_TEMPERATURE = 343.15
 _DEEPEST = 100
 
 
+def temperature_of(cell: schema.Cell) -> Scalar:
+    """In kelvin. Where the depth is given outright, atoms move as at the paper's 70 °C."""
+    return _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
+
+
 def peak_depth(cell: schema.Cell, wavelength: float, name: str = "cell") -> Scalar:
     """The weak-beam optical depth at the line's Doppler peak, for a laser of this wavelength."""
     if cell.temperature is None:
@@ -38,7 +43,7 @@ def peak_depth(cell: schema.Cell, wavelength: float, name: str = "cell") -> Scal
 
 def vapour_cell(cell: kinds.Cell, wavelength: float, modes: Grid, name: str = "cell") -> ThinCell:
     """The vapour alone, lit by these `modes`. The table may hold traced values."""
-    temperature = _PAPER_TEMPERATURE if cell.temperature is None else cell.temperature
+    temperature = temperature_of(cell)
     mass, line = mass_of(cell.line), Homogeneous()
     if cell.is_multi_level or cell.detuning is not None:
         stated = zip((cell.mode_height, cell.mode_width), (modes.y, modes.x), strict=True)

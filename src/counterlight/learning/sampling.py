@@ -1,12 +1,11 @@
 """The sampling error of a bench on the weights that a run has arrived at."""
 
-import warnings
-
 import numpy as np
 
 from counterlight.bench.apparatus import Apparatus, Weights
 from counterlight.bench.gauge import Trial
 from counterlight.learning.run import Run
+from counterlight.notes import note
 
 _FRAMES = 6
 
@@ -25,10 +24,9 @@ def bench_to_repeat_on(run: Run, weights: Weights, error: float) -> Apparatus | 
         return None
     if gauge.was_made_for(run.bench):
         return gauge.finer(_trials(run, weights), error)
-    warnings.warn(
+    note(
         f"The sampling error is {error:.2%}, past sampling.tolerance. This bench was changed after "
-        "it was set up, so it cannot refine itself. Set it up with a higher `effort`.",
-        stacklevel=2,
+        "it was set up, so it cannot refine itself. Set it up with a higher `effort`."
     )
     return None
 

@@ -13,11 +13,14 @@ from counterlight.bench.apparatus import Apparatus, precision_of
 from counterlight.designs.setup import Edit, Setup
 from counterlight.errors import SettingsError
 from counterlight.learning.checkpoints import remove_checkpoints
+from counterlight.learning.diagnosis import verdict
 from counterlight.learning.history import History, training_result
 from counterlight.learning.loop import Loop, Progress, Recipe
 from counterlight.learning.losses import Loss
 from counterlight.learning.run import Run, resolved
 from counterlight.learning.sampling import bench_to_repeat_on, error_in_use
+from counterlight.notes import collected
+from counterlight.results import with_notes
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.presets import DEFAULT_PRESET
 
@@ -39,6 +42,8 @@ def train(
     progress: Progress | None = None,
 ) -> "xr.Dataset":
     """Train one network. `result.accuracy[-1]` is the last validation accuracy on the bench.
+
+    `result.status` is "learned", "stalled" or "diverged", and `result.diagnosis` says why.
 
     Args:
         experiment: A preset's name, a TOML file, or settings.
@@ -63,13 +68,14 @@ def train(
     """
     if edit and bench:
         raise SettingsError("Give either edit or bench. `set_up` takes an edit for its bench.")
-    settings = resolved(load_settings(experiment, overrides))
-    run = Run(settings, bench or Setup.for_training(settings, edit).bench())
+    with collected() as notes:
+        settings = resolved(load_settings(experiment, overrides))
+        run = Run(settings, bench or Setup.for_training(settings, edit).bench())
     recipe, folder = Recipe(optimiser, loss, schedule), Path(folder) if folder else None
     (result,) = train_together([run], recipe, map_epochs, progress, folder)
     if folder:
         remove_checkpoints(folder, settings)
-    return result
+    return with_notes(result, notes)
 
 
 def train_together(
@@ -92,23 +98,28 @@ def train_together(
 
     def finished(run: Run, history: History) -> "xr.Dataset":
         error = error_in_use(run, history.final)
-        if finer := bench_to_repeat_on(run, history.final, error):
+        with collected() as notes:
+            finer = bench_to_repeat_on(run, history.final, error)
+        if finer:
             run.restart(finer)
             return finished(run, histories([run])[0])
         given = [name for name, value in recipe._asdict().items() if value]
         given += ["train"] * (run.bench.gauge is None or run.bench.gauge.edited)
         marks = dict.fromkeys(given, "given from Python, in place of the settings' own")
         result = training_result(run, history, recipe.loss)
-        return result.assign(sampling_error=error).assign_attrs(marks)
+        marks["status"], marks["diagnosis"] = verdict(run, result)
+        result = result.assign(sampling_error=error).assign_attrs(marks)
+        return with_notes(result, [*notes, marks["diagnosis"]])
 
     return list(map(finished, runs, histories(runs), strict=True))
 
 
 def summary(result: "xr.Dataset") -> dict[str, Any]:
-    """The last validation, as plain numbers."""
+    """The last validation, as plain numbers, and the run's status."""
     last = result.isel(epoch=-1)
     scalars = {name: float(last[name]) for name in ("accuracy", "loss", "sampling_error")}
-    return {**scalars, "epochs": int(last.epoch)}
+    texts = {name: result.attrs[name] for name in ("status", "diagnosis")}
+    return {**scalars, "epochs": int(last.epoch), **texts}
 
 
 def signature(run: Run) -> tuple:

@@ -12,6 +12,16 @@ _PLANES = {
     "orders#": "Fourier plane, √|E|", "products#": "SLM-{n}'s image", "cell": "Cell, back",
     "cell#": "Cell {n}, back", "cell_entrance": "Cell, front", "cell#_entrance": "Cell {n}, front",
 }  # fmt: skip
+_PARTS = {"slm#": "SLM-{n}", "dmd": "DMD", "dmd#": "DMD-{n}"}
+_UNNAMED = "training", "network", "optics", "diffractive", "convolutional"
+"""Sections whose fields say all that there is to say."""
+
+_QUANTITIES = {
+    "cell.optical_depth": "Optical depth",
+    "probe.power": "Probe's power over the drive",
+    "training.gradient": "Method",
+    "training.dataset": "Data set",
+}
 _CAMERAS = {"a#": "a", "z#": "z", "delta#": "δ"}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -40,3 +50,18 @@ def plane_title(name: str) -> str:
     if stem in _CAMERAS:
         return f"{camera_symbol(name)} camera"
     return _PLANES.get(stem, element_label(name)).format(n=number)
+
+
+def part_name(name: str) -> str:
+    """A section or a table in words, such as "Lens 1" for lens1."""
+    stem, number = _split(name)
+    words = _PARTS.get(stem) or stem.replace("_", " ").replace("#", " {n}").capitalize()
+    return words.replace("{n}", number)
+
+
+def quantity(key: str) -> str:
+    """A setting in words, such as "SLM-1 astigmatism" for slm1.aberration.astigmatism."""
+    section, *_, field = key.split(".")
+    words = field.replace("_", " ")
+    usual = words.capitalize() if section in _UNNAMED else f"{part_name(section)} {words}"
+    return _QUANTITIES.get(key, usual)

@@ -1,6 +1,5 @@
-"""Line plots and heat maps of a sweep, as medians and spreads over its seeds."""
+"""Line plots and heat maps of a sweep, as means over its seeds with their 95% intervals."""
 
-import warnings
 from itertools import product
 from os.path import basename, isabs
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from counterlight.analysis.sweeps.gathering import headlines, varied_keys
+from counterlight.analysis.sweeps.summaries import over_seeds, tuned_keys
+from counterlight.plots.names import quantity
 from counterlight.plots.style import PALETTE, literal, styled
 from counterlight.results import settings_of
 from counterlight.settings.units import from_si
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 LABELS = {
     "accuracy": ("Validation accuracy (%)", 100),
-    "loss": ("Validation cross-entropy", 1),
+    "loss": ("Validation loss", 1),
     "snr_mvm1": ("SNR of MVM-1", 1),
     "snr_mvm2a": ("SNR of MVM-2a", 1),
     "snr_mvm2b": ("SNR of MVM-2b", 1),
@@ -45,27 +46,36 @@ def shown(result: "xr.Dataset", key: str) -> tuple[np.ndarray, str]:
     return from_si(values, unit, settings_of(result).laser.wavelength), _UNITS.get(unit, unit)
 
 
+def tuned_as_shown(result: "xr.Dataset", key: str) -> tuple["xr.DataArray", str]:
+    """The values that a setting was tuned to, in its usual unit, and their label."""
+    values, settings = result[tuned_keys(result)[key]], settings_of(result)
+    label = f"{quantity(key)}, as tuned"
+    if not (unit := settings.known.unit(key)):
+        return values, label
+    converted = from_si(values.values, unit, settings.laser.wavelength)
+    return values.copy(data=converted), f"{label} ({_UNITS.get(unit, unit)})"
+
+
 def draw_line(
     axes: Axes, result: "xr.Dataset", variable: str, key: str | None = None, **style: Any
 ) -> None:
-    """The median against `key`, within bands for the middle half and the whole range of seeds.
+    """The mean against `key`, within a band for its 95% interval.
 
     Select one value of any other varied setting first. Text values get bars in place of bands.
     """
     key = key or varied_keys(result)[0]
     result = _in_order(result, key)
     values, _ = shown(result, key)
-    low, lower, median, upper, high = _quantiles(result, variable, key)
+    mean, low, high = _estimates(result, variable, key)
     places = values if _numeric(values) else np.arange(len(values)) + style.pop("offset", 0)
     style.pop("offset", None)
     joined = _numeric(values) and len(values) > 1
     line = {"marker": "o", "markersize": 3.5, "linestyle": "-" if joined else "none"}
-    colour = axes.plot(places, median, **line | style)[0].get_color()
-    for ends, alpha, width in (((low, high), 0.12, 1), ((lower, upper), 0.22, 5)):
-        if joined:
-            axes.fill_between(places, *ends, color=colour, alpha=alpha, linewidth=0)
-        else:
-            axes.vlines(places, *ends, color=colour, alpha=0.5, linewidth=width)
+    colour = axes.plot(places, mean, **line | style)[0].get_color()
+    if joined:
+        axes.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
+    else:
+        axes.vlines(places, low, high, color=colour, alpha=0.6, linewidth=2)
     if not _numeric(values):
         axes.set_xticks(range(len(values)), _drawn_texts(values))
         axes.set_xlim(-0.5, len(values) - 0.5)
@@ -106,16 +116,18 @@ def draw_map(
     spread: bool = False,
     **style: Any,
 ) -> None:
-    """The median over seeds, or with `spread` their interquartile range. × marks a failed cell."""
+    """The mean over seeds, or with `spread` the width of its interval. × marks a failed cell."""
     result = _in_order(_in_order(result, x), y)
-    _, lower, median, upper, _ = _quantiles(result, variable, y, x)
-    values = upper - lower if spread else median
+    mean, low, high = _estimates(result, variable, y, x)
+    values = high - low if spread else mean
     colours: dict[str, Any] = {"cmap": "viridis"}
     if spread:
         colours = {"cmap": "magma", "vmin": 0, "vmax": np.nan_to_num(values).max() or 1}
     image = axes.imshow(values, origin="lower", aspect="auto", **colours | style)
     label = _about(variable)[0]
-    bar = axes.figure.colorbar(image, ax=axes, label=f"{label}, IQR" if spread else label)
+    bar = axes.figure.colorbar(
+        image, ax=axes, label=f"{label},\nwidth of its interval" if spread else label
+    )
     bar.formatter.set_useOffset(False)  # pyright: ignore[reportAttributeAccessIssue]
     for axis, key in ((axes.xaxis, x), (axes.yaxis, y)):
         texts = _drawn_texts(shown(result, key)[0])
@@ -138,7 +150,8 @@ def plot_sweep(result: "xr.Dataset") -> Figure:
     Args:
         result: From `sweep`.
     """
-    variables = headlines(result)
+    shown_tuned = (tuned_as_shown(result, key) for key in tuned_keys(result))
+    result = result.assign(tuned := {label: values for values, label in shown_tuned})
     keys = [key for key in varied_keys(result) if result.sizes[key] > 1] or varied_keys(result)[:1]
     # The longest numeric settings go on the axes.
     keys.sort(key=lambda key: (not _numeric(result[key].values), -result.sizes[key]))
@@ -146,7 +159,8 @@ def plot_sweep(result: "xr.Dataset") -> Figure:
     seeds, (drawn, others) = result.sizes["seed"], (keys[:2], keys[2:])
     mapped = len(drawn) == 2 and result.sizes[drawn[1]] > _MOST_LINES
     spreads = (False, True) if mapped and seeds > 1 else (False,)
-    panels = [(variable, spread) for variable in variables for spread in spreads]
+    panels = [(variable, spread) for variable in headlines(result) for spread in spreads]
+    panels += [(variable, False) for variable in tuned]
     selections = list(product(*(range(result.sizes[key]) for key in others)))
     columns = 3 if len(panels) % 3 == 0 and len(spreads) == 1 else 4 if len(panels) > 4 else 2
     rows = max(-(-len(panels) // columns), 1)
@@ -168,10 +182,11 @@ def plot_sweep(result: "xr.Dataset") -> Figure:
                 axes.plot(chosen["seed"], _about(variable)[1] * chosen[variable], "o")
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
                 axes.set(xlabel="Seed", ylabel=_about(variable)[0])
-    kind = "interquartile ranges (IQR)" if mapped else "middle halves and ranges"
     first = int(result["seed"][0])
-    notes = [f"Medians of {seeds} seeds, with their {kind}" if drawn else f"{seeds} seeds"]
+    notes = [f"Means of {seeds} seeds, with their 95% intervals" if drawn else f"{seeds} seeds"]
     notes = notes if seeds > 1 else [f"Seed {first}"]
+    if "status" in result and (stalled := int((result["status"] == "stalled").sum())):
+        notes.append(f"{stalled} of {result['status'].size} runs stalled")
     if failed := int((result["error"] != "").sum()):
         notes.append(f"{failed} of {result['error'].size} points failed")
     if len(kept) < len(selections):
@@ -181,22 +196,14 @@ def plot_sweep(result: "xr.Dataset") -> Figure:
 
 
 def _about(variable: str) -> tuple[str, float]:
-    return LABELS.get(variable, (variable.replace("_", " ").capitalize(), 1))
+    return LABELS.get(variable, (variable[:1].upper() + variable[1:].replace("_", " "), 1))
 
 
-def _quantiles(result: "xr.Dataset", variable: str, *keys: str) -> np.ndarray:
-    """The least, the quartiles and the greatest over the seeds that did not fail."""
-    values = (
-        result[variable]
-        if "seed" in result[variable].dims
-        else result[variable].expand_dims("seed")
-    )
-    values = values.squeeze(
-        [d for d, n in values.sizes.items() if n == 1 and d not in ("seed", *keys)]
-    )
-    values = _about(variable)[1] * values.transpose("seed", *keys).values
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return np.nanquantile(values, [0, 0.25, 0.5, 0.75, 1], axis=0)
+def _estimates(result: "xr.Dataset", variable: str, *keys: str) -> np.ndarray:
+    """The mean over the seeds that did not fail, and both ends of its interval, as shown."""
+    found = over_seeds(result[variable]).to_dataarray("end")
+    found = found.squeeze([d for d, n in found.sizes.items() if n == 1 and d not in keys])
+    return _about(variable)[1] * found.transpose("end", *keys).values
 
 
 def _numeric(values: np.ndarray) -> bool:
@@ -232,9 +239,9 @@ def _drawn_texts(values: np.ndarray) -> list[str]:
 
 def axis_label(result: "xr.Dataset", key: str) -> str:
     unit = shown(result, key)[1]
-    return f"{key} ({unit})" if unit else key
+    return f"{quantity(key)} ({unit})" if unit else quantity(key)
 
 
 def _setting(result: "xr.Dataset", key: str) -> str:
     value, unit = shown(result, key)
-    return f"{key} = {_drawn_texts(np.atleast_1d(value))[0]} {unit}".strip()
+    return f"{quantity(key)} = {_drawn_texts(np.atleast_1d(value))[0]} {unit}".strip()

@@ -5,12 +5,11 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from counterlight.errors import SettingsError
-from counterlight.notes import log
+from counterlight.notes import note, remembered
 from counterlight.settings import schema
 from counterlight.settings.derived import following
 from counterlight.settings.idle import idle_settings
@@ -29,7 +28,7 @@ MAX_FILE_BYTES = 1_000_000
 Experiment = str | Path | Settings | Mapping[str, Any]
 """A preset's name, a TOML file, settings, or a dictionary that holds what such a file would."""
 
-_warn_once = cache(log.warning)
+_note_once = remembered(note, most=256)
 
 
 class Loaded(NamedTuple):
@@ -111,7 +110,7 @@ def loaded(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -
         for key, sentence in found.idle_changes().items():
             if key not in added:
                 changed.remove(key)
-                _warn_once(f"{experiment}: {sentence}")
+                _note_once(f"{experiment}: {sentence}")
     return found
 
 

@@ -1,5 +1,7 @@
 """Aberrations: a tolerance for each mode on each plane, and what training makes of them."""
 
+from functools import partial
+
 import xarray as xr
 
 from counterlight.learning.run import resolved
@@ -9,7 +11,7 @@ from counterlight.studies.running import Work
 from counterlight.studies.tolerances import LOOSEST, Tolerancer
 
 STAGES = 3
-_DRAWS_PER_SEED = 2
+_DRAWS_PER_SEED, _MOST_DRAWS = 2, 6
 
 
 def measure(work: Work) -> dict[str, xr.Dataset]:
@@ -22,10 +24,15 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
         off = {"calibration.wavefront": [False], "calibration.table": [False]}
         results["uncorrected"] = work.sweep(vary | off).squeeze(list(off), drop=True)
 
-    tolerancer, planes = Tolerancer(work.settings, request.limit, work.set_up), []
-    for plane in work.each(request.planes):
-        found = tolerancer.sensitivities(plane)
-        draws = _DRAWS_PER_SEED * request.seeds
-        found = found.merge(tolerancer.monte_carlo(plane, found["tolerance"].values, draws))
-        planes.append(found.expand_dims(plane=[plane]))
-    return results | {"tolerances": xr.concat(planes, "plane").assign_attrs(loosest=LOOSEST)}
+    tolerancer = Tolerancer(work.settings, request.limit)
+    draws = min(_DRAWS_PER_SEED * request.seeds, _MOST_DRAWS)
+    planes = work.spread(partial(_of_plane, tolerancer, draws), request.planes)
+    found = xr.concat(planes, "plane").assign_attrs(loosest=LOOSEST)
+    work.count_error(float(found["sampling_error"].fillna(0).max()))
+    return results | {"tolerances": found}
+
+
+def _of_plane(tolerancer: Tolerancer, draws: int, plane: str) -> xr.Dataset:
+    found = tolerancer.sensitivities(plane)
+    found = found.merge(tolerancer.monte_carlo(plane, found["tolerance"].values, draws))
+    return found.expand_dims(plane=[plane])

@@ -13,17 +13,18 @@ from counterlight.settings.loading import load_settings
 from counterlight.settings.mask_rules import is_modelled
 from counterlight.settings.model import MASK_KINDS, Settings
 
-STUDIES = ("slit", "depth", "aberrations", "crosstalk", "probe")
+STUDIES = ("slit", "depth", "aberrations", "parts", "crosstalk", "probe")
 
 FILES = ("study.nc", "study.png", "report.html")
 
-DEFAULT_SEEDS = 3
+DEFAULT_SEEDS = 8
 DEFAULT_LIMIT = 0.05
 PAPER_PROBE = 0.02
 
 WIDTH, BINNING = "slit.width", "camera.binning"
 SPACING, LENGTH, LAYERS = "hologram.row_spacing", "cell.length", "network.layers"
 MEMORY, POWER, METHOD = "cell.memory", "probe.power", "training.gradient"
+DRIVE = "laser.drive"
 
 
 def has(settings: Settings, key: str) -> bool:
@@ -50,6 +51,12 @@ def depth_keys(settings: Settings) -> tuple[str, str]:
     return f"{first_cell(settings)}.optical_depth", f"{first_cell(settings)}.temperature"
 
 
+def power_key(settings: Settings) -> str:
+    """The setting that an experimenter would turn to bring more or less light to the cell."""
+    keys = (f"{name}.power" for name in settings.parts)
+    return next((key for key in keys if key in settings.known), DRIVE)
+
+
 def other_binning(settings: Settings) -> int | None:
     """Bins that follow the mode if the experiment's are fixed, or else ones of half its slit."""
     half = max(round(settings.slit.width / settings.camera.pixel / 2), 1)
@@ -73,6 +80,7 @@ class Request:
         self.name, self.settings, self.seeds = name, settings, positive_count("seeds", seeds)
         self.limit = DEFAULT_LIMIT if limit is None else limit
         self.planes = [plane for plane in planes_of(settings) if not planes or plane in planes]
+        self.named_planes = list(planes)
         self._check(limit, planes)
         load_settings(settings, {SEED: settings[SEED] + seeds - 1})
 
@@ -84,7 +92,7 @@ class Request:
         if name == "aberrations" and (keys := [key for key in given if ".aberration." in key]):
             usual = {keys[0]: next(iter(usual.values()))}
         if strangers := [key for key in given if key not in usual]:
-            known = "one aberration" if name == "aberrations" else ", ".join(usual)
+            known = "one aberration" if name == "aberrations" else ", ".join(usual) or "its faults"
             raise SettingsError(
                 f"The {name} study varies {known}, and not {strangers[0]}. "
                 "Fix that setting with --set, or vary it with `counterlight sweep`."
@@ -133,15 +141,18 @@ class Request:
 
     def _check(self, limit: float | None, planes: Sequence[str]) -> None:
         name, settings = self.name, self.settings
-        known = planes_of(settings)
+        known = list(settings.known.sections) if name == "parts" else planes_of(settings)
         unknown = next((plane for plane in planes if plane not in known), None)
         rules = (
             (0.005 <= self.limit <= 0.5, f"limit = {limit}: use a fraction from 0.005 to 0.5."),
             (
-                limit is None or name in ("aberrations", "crosstalk"),
-                "Only the aberrations and crosstalk studies take a limit.",
+                limit is None or name in ("aberrations", "parts", "crosstalk"),
+                "Only the aberrations, parts and crosstalk studies take a limit.",
             ),
-            (not planes or name == "aberrations", "Only the aberrations study takes planes."),
+            (
+                not planes or name in ("aberrations", "parts"),
+                "Only the aberrations and parts studies take planes.",
+            ),
             (unknown is None, f"{unknown!r} is not a plane. Use any of: {', '.join(known)}."),
             (
                 name == "slit" or not settings.probe.blocked,
@@ -161,18 +172,20 @@ def _usual_values(name: str, settings: Settings) -> dict[str, list[Any]]:
     def about(key: str, *factors: float) -> list[str]:
         return [f"{settings[key] * factor:.12g} m" for factor in factors]
 
+    if name == "parts":
+        return {}
     if name == "aberrations":
         grown = f"{next(iter(settings.sections(Trained)), 'slm1')}.aberration.astigmatism"
-        return {grown: ["0 waves", "0.1 waves", "0.2 waves", "0.4 waves"]}
+        return {grown: [f"{size} waves" for size in (0, 0.05, 0.1, 0.2, 0.4)]}
     if name == "probe":
         powers = [float(f"{PAPER_PROBE}e{decade}") for decade in range(-6, 3)]
         return {POWER: [*powers, settings.probe.power or PAPER_PROBE]}
     if name == "depth":
         depth, temperature = depth_keys(settings)
         return {
-            depth: [1.0, 3.0, 8.6, 20.0],
+            depth: [0.5, 1.0, 2.0, 3.0, 5.0, 8.6, 13.0, 20.0],
             **({WIDTH: about(WIDTH, 0.5, 1, 2)} if has(settings, WIDTH) else {}),
-            temperature: ["45 degC", "60 degC", "70 degC", "80 degC"],
+            temperature: [f"{degrees} degC" for degrees in (45, 53, 60, 70, 80)],
         }
     settings.require_two_layers(f"the {name} study")
     if name == "slit":

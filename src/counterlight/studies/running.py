@@ -1,11 +1,15 @@
 """Runs a study, and reads a saved one. A study is a tree of data sets."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from counterlight.analysis.sweeps.points import positive_count
 from counterlight.analysis.sweeps.running import sweep
+from counterlight.analysis.workers import WorkerDied, in_workers, worker_count
 from counterlight.errors import CounterlightError, SettingsError
 from counterlight.results import labelled, load_result
 from counterlight.settings.loading import Experiment, load_settings
@@ -29,26 +33,27 @@ def study(
     limit: float | None = None,
     planes: Sequence[str] = (),
     folder: str | Path | None = None,
+    workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> "xr.DataTree":
     """Answer one design question, by the sweeps and measurements that it needs.
 
     Args:
-        name: "slit", "depth", "aberrations", "crosstalk" or "probe".
+        name: "slit", "depth", "aberrations", "parts", "crosstalk" or "probe".
         experiment: A preset's name, a TOML file, or settings.
         overrides: Changes to the settings, as for `load_settings`.
         vary: Other values for a setting that the study varies, as for `sweep`.
         limit: The relative error that sets a tolerance, or the crosstalk that a cell may have. By
             default it is 0.05.
-        planes: The planes to find aberration tolerances for. By default, all of them.
-        seeds, folder, scheduler, progress: As for `sweep`.
+        planes: The planes or parts to find tolerances for. By default, all of them.
+        seeds, folder, workers, scheduler, progress: As for `sweep`.
 
     Returns:
         The data, in groups, for `save_study`.
     """
     request = Request(name, load_settings(experiment, overrides), vary, seeds, limit, planes)
-    return Work(request, folder, scheduler, progress).run()
+    return Work(request, folder, workers, scheduler, progress).run()
 
 
 def load_study(path: str | Path) -> "xr.DataTree":
@@ -66,17 +71,19 @@ def load_study(path: str | Path) -> "xr.DataTree":
 
 
 class Work:
-    """A study in progress. Each sweep, and each loop over `each`, is one of its stages."""
+    """A study in progress. Each call of `sweep`, `each` or `spread` is one of its stages."""
 
     def __init__(
         self,
         request: Request,
         folder: str | Path | None = None,
+        workers: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> None:
         self.request, self.settings = request, request.settings
         self._options: dict[str, Any] = {"folder": folder, "scheduler": scheduler}
+        self._workers = None if workers is None else positive_count("workers", workers)
         self._sampling_errors: list[float] = []
         self._progress, self._stage, self._stages = progress, 0, 1
 
@@ -104,12 +111,16 @@ class Work:
         """A study's `sampling_error` is the largest of any of its simulations."""
         self._sampling_errors.append(error)
 
-    def sweep(self, vary: Mapping[str, Sequence], measure: str = "train") -> "xr.Dataset":
+    def sweep(
+        self, vary: Mapping[str, Sequence], measure: str = "train", tune: Sequence[str] = ()
+    ) -> "xr.Dataset":
         result = sweep(
             self.settings,
             vary,
             seeds=self.request.seeds,
             measure=measure,
+            tune=tune,
+            workers=self._workers,
             progress=self._report,
             **self._options,
         )
@@ -126,6 +137,25 @@ class Work:
             self._report(done, len(items))
         self._stage += 1
 
+    def spread[Item, Value](
+        self, function: Callable[[Item], Value], items: Sequence[Item]
+    ) -> list[Value]:
+        """The value of each item, worked out on every core."""
+        count, found = worker_count(self.settings, len(items), self._workers), {}
+        job = partial(_of_numbered, function)
+        with closing(in_workers(job, list(enumerate(items)), count)) as finished:
+            for (place, _), value in finished:
+                if isinstance(value, WorkerDied):
+                    raise value
+                found[place] = value
+                self._report(len(found), len(items))
+        self._stage += 1
+        return [found[place] for place in range(len(items))]
+
     def _report(self, done: int, total: int) -> None:
         if self._progress:
             self._progress(round(100 * (self._stage + done / total)), 100 * self._stages)
+
+
+def _of_numbered(function: Callable[[Any], Any], numbered: tuple[int, Any]) -> Any:
+    return function(numbered[1])

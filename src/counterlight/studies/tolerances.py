@@ -1,6 +1,5 @@
 """The sensitivity of the bench to Zernike modes on one plane, and the tolerances that follow."""
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -27,20 +26,20 @@ _MATRICES, _VECTORS = 6, 2
 _SIZES = np.geomspace(1e-5, LOOSEST, 600)
 
 
+def for_tolerances(settings: Settings) -> Settings:
+    """Faults need large grids, and a tolerance is wanted to a few per cent only."""
+    return settings.with_values({"sampling.tolerance": min(4 * settings.sampling.tolerance, 0.1)})
+
+
 class Tolerancer:
     """Errors are relative L2 changes of the readings with a weak probe, from the bench as it is.
 
     Those are a1, z2 and δ1; or without matrix layers, the outputs and the gradients.
     """
 
-    def __init__(
-        self, settings: Settings, limit: float, set_up: Callable[..., Setup] = Setup
-    ) -> None:
-        self._set_up = set_up
-        # Plates need large grids, and a tolerance is wanted to a few per cent only.
-        coarser = min(4 * settings.sampling.tolerance, 0.1)
-        self.settings, self.limit = settings.with_values({"sampling.tolerance": coarser}), limit
-        setup = set_up(self.settings)
+    def __init__(self, settings: Settings, limit: float) -> None:
+        self.settings, self.limit = for_tolerances(settings), limit
+        setup = Setup(self.settings)
         bench, self.frames = setup.bench(), setup.trials()[-1]
         if bench.has_matrix_layers:
             self.frames = Frames.random(np.random.default_rng(0), bench.layers, _MATRICES, _VECTORS)
@@ -119,20 +118,22 @@ class Tolerancer:
             "mixture": (("draw", "mode"), mixtures, {"units": "wave"}),
             "held_error": ("draw", errors[:, 0]),
             "recalibrated_error": ("draw", errors[:, 1]),
+            "sampling_error": ("draw", errors[:, 2]),
         }
         return xr.Dataset(variables)
 
     def errors(self, plane: str, waves: np.ndarray) -> list[float]:
+        """With the calibration held, with it made afresh, and the sampling error."""
         try:
-            recalibrated = self._set_up(self.aberrated(plane, waves))
+            recalibrated = Setup(self.aberrated(plane, waves))
         except SamplingError:
-            return [np.nan, np.nan]
+            return [np.nan] * 3
         held = copy(recalibrated)
         held.calibration = self.calibration
         return [
             max(map(relative_error, self.read(setup.bench()), self.nominal, strict=True))
             for setup in (held, recalibrated)
-        ]
+        ] + [recalibrated.sampling_error]
 
 
 def _products(

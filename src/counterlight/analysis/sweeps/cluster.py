@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from counterlight.analysis.sweeps import measuring
 from counterlight.analysis.sweeps.copies import local_copies
-from counterlight.analysis.sweeps.outcomes import Outcome
+from counterlight.analysis.sweeps.outcomes import Finished, Outcome
 from counterlight.analysis.sweeps.points import Point
 from counterlight.errors import CounterlightError
 from counterlight.results import code_version
@@ -32,7 +32,7 @@ _one_job_at_a_time = Lock()
 
 def measure_on_cluster(
     address: str, points: list[Point], measure: str, batch: int | None
-) -> measuring.Finished:
+) -> Finished:
     """Yield each point once. Dask sends the job of a worker that dies to another."""
     with _connect(address) as client:
         from distributed import KilledWorker, as_completed

@@ -42,12 +42,23 @@ def gather(grid: SweepGrid, outcomes: Sequence[Outcome], reused: int) -> "xr.Dat
         for place, array in arrays.items():
             values[(place, *map(slice, array.shape))] = array
         variables[name] = (*dims, *inner), values.reshape(*grid.shape, *shape), attrs
+    if "accuracy" in variables:
+        *accuracy, attrs = variables["accuracy"]
+        variables["accuracy"] = *accuracy, attrs | {"chance": 1 / grid.base.network.layers[-1]}
+    for key in grid.tuned:
+        tuned = np.reshape([point.settings[key] for point in grid.points], grid.shape)
+        units = SI.get(grid.base.known.unit(key), "1")
+        variables[f"tuned_{key}"] = dims, tuned, {"units": units, "group": "tuned"}
+    worded = ("status", "diagnosis") if grid.measure == "train" else ()
     for name, texts in (
+        *((name, [outcome.texts.get(name, "") for outcome in outcomes]) for name in worded),
         ("error", [outcome.error for outcome in outcomes]),
         ("fingerprint", [point.fingerprint for point in grid.points]),
     ):
         variables[name] = dims, np.array(texts, object).reshape(grid.shape)
-    notes = (note for outcome in outcomes for note in outcome.notes)
+    notes = [*grid.notes, *(note for outcome in outcomes for note in outcome.notes)]
+    if stalled := sum(outcome.texts.get("status") == "stalled" for outcome in outcomes):
+        notes.append(f"{stalled} of {len(outcomes)} runs stalled. Each one's diagnosis says why.")
     result = labelled("sweep", grid.base, variables, coords | {"seed": grid.seeds}, notes)
     return result.assign_attrs(
         measure=grid.measure,

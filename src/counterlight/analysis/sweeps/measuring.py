@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Generator, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from counterlight.analysis import characterisation
-from counterlight.analysis.sweeps.outcomes import Outcome, Variables
+from counterlight.analysis.sweeps.outcomes import Finished, Outcome, Variables
 from counterlight.analysis.sweeps.points import Point
 from counterlight.bench.apparatus import Apparatus, precision_of
 from counterlight.designs.media import peak_depth
@@ -34,9 +34,8 @@ _WAITING_BYTES = 300e6
 _DEVICE_SHARE = 0.5
 _COPIES_OF_THE_LIGHT = 8
 
-Finished = Generator[tuple[Point, Outcome]]
-
 _shapes_compiled: set[Hashable] = set()
+_last_set_up: dict[tuple[str, str], tuple[Setup, Apparatus]] = {}
 
 
 def check_points(points: Iterable[Point], measure: str) -> None:
@@ -52,15 +51,36 @@ def on_accelerator() -> bool:
     return jax.default_backend() != "cpu"
 
 
-def measure_points(points: Iterable[Point], measure: str, batch: int | None = None) -> Finished:
+def _set_up(point: Point, measure: str) -> tuple[Setup, Apparatus]:
+    setup = Setup.for_training(point.settings) if measure == "train" else Setup(point.settings)
+    return setup, setup.bench()
+
+
+def measure_alone(point: Point, measure: str, sweep: str) -> Outcome:
+    """One point, in a worker that keeps its last bench for the next point of the same `sweep`."""
+
+    def kept(point: Point, measure: str) -> tuple[Setup, Apparatus]:
+        if (key := (sweep, point.bench)) not in _last_set_up:
+            _last_set_up.clear()
+            _last_set_up[key] = _set_up(point, measure)
+        return _last_set_up[key]
+
+    ((_, outcome),) = measure_points([point], measure, set_up=kept)
+    return outcome
+
+
+def measure_points(
+    points: Iterable[Point],
+    measure: str,
+    batch: int | None = None,
+    set_up: Callable[[Point, str], tuple[Setup, Apparatus]] = _set_up,
+) -> Finished:
     """Yield each point as it finishes or fails. Neighbours with the same bench set it up once."""
     queue = _Queue(batch)
     for _, neighbours in groupby(points, lambda point: point.bench):
         sharing = list(neighbours)
         try:
-            settings, trains = sharing[0].settings, measure == "train"
-            setup = Setup.for_training(settings) if trains else Setup(settings)
-            bench = setup.bench()
+            setup, bench = set_up(sharing[0], measure)
         except Exception as problem:
             yield from ((point, Outcome.failure(problem)) for point in sharing)
             continue
@@ -152,15 +172,17 @@ def _train(batch: list[tuple[Point, Run]]) -> Finished:
     seconds = (time.perf_counter() - started) / len(runs)
     for point, result in zip(points, results, strict=True):
         summary = training.summary(result)
+        texts = {name: summary.pop(name) for name in ("status", "diagnosis")}
         if not np.isfinite(summary["loss"]):
-            yield point, Outcome({}, "Training diverged: the loss is not finite.")
+            yield point, Outcome({}, texts["diagnosis"], texts=texts)
             continue
         details = {"accuracy_by_epoch": result.accuracy}
         for layer in range(1, len(weights_of(result)) + 1):
             details[f"w{layer}"] = result[f"w{layer}"]
             details[f"first_gradient{layer}"] = result[f"step_gradient{layer}"][0]
         arrays = {k: (v.dims, np.array(v, float), {"detail": "yes"}) for k, v in details.items()}
-        yield point, Outcome(_variables(summary, result, seconds) | arrays, notes=notes_of(result))
+        notes = [text for text in notes_of(result) if text != texts["diagnosis"]]
+        yield point, Outcome(_variables(summary, result, seconds) | arrays, "", None, notes, texts)
 
 
 def _characterize(point: Point, setup: Setup, bench: Apparatus) -> Outcome:

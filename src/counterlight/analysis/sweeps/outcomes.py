@@ -1,7 +1,7 @@
 """What a point gave, and the folder that keeps finished points."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,17 +23,26 @@ Variables = dict[str, tuple[Any, Any, dict[str, str]]]
 
 
 class Outcome(NamedTuple):
-    """`frames` is a whole characterisation, which is written out and then dropped."""
+    """What one point gave.
+
+    Attributes:
+        frames: A whole characterisation, which is written out and then dropped.
+        texts: A training's `status` and `diagnosis`.
+    """
 
     variables: Variables
     error: str = ""
     frames: "xr.Dataset | None" = None
     notes: Sequence[str] = ()
+    texts: Mapping[str, str] = {}
 
     @classmethod
     def failure(cls, problem: BaseException) -> "Outcome":
         expected = isinstance(problem, CounterlightError)
         return cls({}, str(problem) if expected else f"{type(problem).__name__}: {problem}")
+
+
+Finished = Generator[tuple[Point, Outcome]]
 
 
 def measurements_path(folder: Path, fingerprint: str) -> Path:
@@ -59,7 +68,7 @@ class Store:
                 return None
             items = stored["variables"].items()
             variables = {k: (dims, np.array(v, float), attrs) for k, (dims, v, attrs) in items}
-            return Outcome(variables, notes=stored["notes"])
+            return Outcome(variables, notes=stored["notes"], texts=stored["texts"])
         except OSError, ValueError, KeyError, TypeError, AttributeError:
             return None
 
@@ -77,6 +86,7 @@ class Store:
             "settings": point.settings.written(),
             "frames": outcome.frames is not None,
             "notes": outcome.notes,
+            "texts": outcome.texts,
             "variables": outcome.variables,
         }
         with writing(self._path(point), overwrite=True) as temporary:

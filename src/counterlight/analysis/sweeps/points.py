@@ -2,18 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from operator import index
 from typing import Any, NamedTuple
 
-from counterlight.analysis.sweeps.values import limit_points, new_key, read_values
+from counterlight.analysis.sweeps.values import Tune, limit_points, new_key, read_tuned, read_values
 from counterlight.errors import SettingsError
+from counterlight.notes import collected, note
 from counterlight.results import code_version, file_hashes
+from counterlight.settings.idle import idle_settings
 from counterlight.settings.loading import Experiment, known_keys, loaded
 from counterlight.settings.model import Settings
 
-MEASURES = ("train", "characterize")
+SCORES = {"train": "accuracy", "characterize": "gradient_cosine"}
+"""Each measure's main variable, which summaries give and tuning raises."""
+
 SEED = "training.seed"
 
 
@@ -35,7 +39,14 @@ class Point(NamedTuple):
 
 
 class SweepGrid:
-    """`values` holds each key's distinct values in SI. `points` is in grid order, seeds last."""
+    """The checked points of a sweep. The arguments are those of `sweep`.
+
+    Attributes:
+        values: Each varied key's distinct values, in SI.
+        combinations: The varied keys' values at each place in the grid, as they were written.
+        tuned: The keys to tune, each with the values to try if any were given.
+        points: In grid order, with the seeds changing fastest.
+    """
 
     def __init__(
         self,
@@ -44,9 +55,10 @@ class SweepGrid:
         overrides: Mapping[str, Any] | None = None,
         seeds: int = 1,
         measure: str = "train",
+        tune: Tune = (),
     ) -> None:
-        if measure not in MEASURES:
-            raise SettingsError(f"measure = {measure!r}: use {' or '.join(MEASURES)}.")
+        if measure not in SCORES:
+            raise SettingsError(f"measure = {measure!r}: use {' or '.join(SCORES)}.")
         self.measure, seeds = measure, positive_count("seeds", seeds)
         written: dict[str, list[Any]] = {}
         known = known_keys(experiment)
@@ -56,52 +68,83 @@ class SweepGrid:
         limit_points(seeds, *map(len, written.values()))
         if SEED in written and seeds > 1:
             raise SettingsError(f"{SEED} is varied, and seeds = {seeds}. Keep one of the two.")
+        self.tuned = read_tuned(known, tune, written)
 
-        fixed = {key: v for key, v in (overrides or {}).items() if key.lower() not in written}
-        first = {key: values[0] for key, values in written.items()}
-
-        idle: dict[str, str] = {}
-        counting: set[str] = set()
-
-        def load(chosen: Mapping[str, Any]) -> Settings:
-            found = loaded(experiment, fixed | first | dict(chosen))
-            idle.update(found.idle_changes())
-            counting.update(found.changed - found.idle.keys())
-            return found.settings
-
-        self.base = base = load({})
-        # One key at a time first, so that a bad value is found before the whole grid is walked.
-        distinct: dict[str, dict[Any, Any]] = {key: {} for key in written}
-        for key, values in written.items():
-            for value in values:
-                distinct[key].setdefault(load({key: value})[key], value)
+        self._experiment = experiment
+        self._start = {key.strip().lower(): value for key, value in (overrides or {}).items()}
+        self._start |= {key: values[0] for key, values in written.items()}
+        self._idle: dict[str, str] = {}
+        self._counting: set[str] = set()
+        with collected() as self.notes:
+            self.base = base = self.settings_at({})
+            # One key at a time first, so that a bad value is found before the whole grid is walked.
+            distinct = {key: self._distinct(key, values) for key, values in written.items()}
         self.values = {key: list(values) for key, values in distinct.items()}
-        self.repeats = [key for key in written if len(distinct[key]) < len(written[key])]
-        load({SEED: base[SEED] + seeds - 1})
+        self.settings_at({SEED: base[SEED] + seeds - 1})
         self.seeds = list(distinct.pop(SEED, range(base[SEED], base[SEED] + seeds)))
         self.shape = (*map(len, distinct.values()), len(self.seeds))
 
-        usual = dict(base.items())
+        self.combinations: list[dict[str, Any]] = []
         self.points: list[Point] = []
-        for combination in product(*(values.items() for values in distinct.values())):
-            chosen = dict(zip(distinct, combination, strict=True))
-            settings = load({key: value for key, (_, value) in chosen.items()})
-            for key, (label, value) in chosen.items():
+        for labels in product(*distinct.values()):
+            chosen = {
+                key: distinct[key][label] for key, label in zip(distinct, labels, strict=True)
+            }
+            self.combinations.append(chosen)
+            self.points += self.points_at(chosen, self.seeds)
+            settings = self.points[-1].settings
+            for (key, value), label in zip(chosen.items(), labels, strict=True):
                 if settings[key] != label:
                     raise SettingsError(
                         f"{key} = {value} is another path at each laser.wavelength. "
                         'To vary both, write it as a length, as in "50 nm".'
                     )
-            everything = dict(settings.items())
-            changes = {key: value for key, value in everything.items() if usual[key] != value}
-            inputs = measure, file_hashes(settings), settings.outline()
-            self.points += [
-                Point(base, changes | {SEED: seed}, _digest([everything | {SEED: seed}, inputs]))
-                for seed in self.seeds
-            ]
+        self._check_tuned()
         # One setting may count only at some values of another.
-        if never := [sentence for key, sentence in idle.items() if key not in counting]:
+        if never := [text for key, text in self._idle.items() if key not in self._counting]:
             raise SettingsError(never[0])
+
+    def settings_at(self, chosen: Mapping[str, Any]) -> Settings:
+        found = loaded(self._experiment, self._start | dict(chosen))
+        self._idle.update(found.idle_changes())
+        self._counting.update(found.changed - found.idle.keys())
+        return found.settings
+
+    def points_at(self, chosen: Mapping[str, Any], seeds: Sequence[int]) -> list[Point]:
+        settings, usual = self.settings_at(chosen), dict(self.base.items())
+        everything = dict(settings.items())
+        changes = {key: value for key, value in everything.items() if usual.get(key, 0.0) != value}
+        inputs = self.measure, file_hashes(settings), settings.outline()
+        return [
+            Point(self.base, changes | {SEED: seed}, _digest([everything | {SEED: seed}, inputs]))
+            for seed in seeds
+        ]
+
+    def retune(self, found: Sequence[Mapping[str, Any]]) -> None:
+        """Move each combination's points to the values that were `found` for it."""
+        places = zip(self.combinations, found, strict=True)
+        self.points = [
+            p for own, best in places for p in self.points_at({**own, **best}, self.seeds)
+        ]
+
+    def _distinct(self, key: str, values: list[Any]) -> dict[Any, Any]:
+        """Each value as it was first written, by its value in SI."""
+        found: dict[Any, Any] = {}
+        for value in values:
+            found.setdefault(self.settings_at({key: value})[key], value)
+        if len(found) < len(values):
+            note(f"{key} has values that are equal. Each is measured once.")
+        return found
+
+    def _check_tuned(self) -> None:
+        """Refuse bad values, and a key that counts at no combination, before anything is run."""
+        for key, values in self.tuned.items():
+            if None in (self.settings_at({key: value})[key] for value in values):
+                raise SettingsError(f"tune = {key}: give numbers to try. Vary it to compare none.")
+            settings = (point.settings for point in self.points[:: len(self.seeds)])
+            fixes = [idle_settings(each, each, [key]).get(key) for each in settings]
+            if all(fixes):
+                raise SettingsError(f"tune = {key}: it has no effect: {fixes[0]}.")
 
 
 def positive_count(name: str, value: Any) -> int:

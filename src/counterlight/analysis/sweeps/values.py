@@ -1,7 +1,7 @@
 """Reads the values of one varied setting: a list, or a linear or log range."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import isfinite, prod
 from typing import Any
 
@@ -14,6 +14,9 @@ from counterlight.settings.section import USUAL_WAVELENGTH
 from counterlight.settings.units import SI, split, to_si
 
 MAX_POINTS = 100_000
+
+type Tune = str | Sequence[str] | Mapping[str, Sequence | str | None]
+"""Keys, which may be written `KEY=VALUES`; or a dictionary of the values to try for each."""
 
 _OUTER_COMMA = re.compile(r",(?![^\[\]]*\])")
 _RANGE = "START:STOP:COUNT or START:STOP:COUNT:log, as in 15um:240um:5:log"
@@ -30,6 +33,29 @@ def parse_vary(known: Keys, assignments: Iterable[str]) -> dict[str, str]:
             )
         vary[new_key(known, key, vary)] = text
     return vary
+
+
+def read_tuned(known: Keys, tune: Tune, varied: Collection[str]) -> dict[str, list[Any]]:
+    """Each key to tune, with the values to try. With none, they are searched for."""
+    if isinstance(tune, Mapping):
+        asked = list(tune.items())
+    else:
+        texts = (text.partition("=") for text in ([tune] if isinstance(tune, str) else tune))
+        asked = [(key, values if equals else None) for key, equals, values in texts]
+    tuned: dict[str, list[Any]] = {}
+    for name, given in asked:
+        key = new_key(known, name, ())
+        numeric = known.unit(key) or known.annotation(key) in (int, float, int | None, float | None)
+        if key in varied or key in tuned:
+            raise SettingsError(
+                f"tune = {key}: it is varied or tuned already. Keep one of the two."
+            )
+        if not numeric or key.endswith(".seed"):
+            raise SettingsError(
+                f"tune = {key}: only a quantity can be tuned. Vary this one instead."
+            )
+        tuned[key] = [] if given is None else read_values(known, key, given)
+    return tuned
 
 
 def new_key(known: Keys, key: str, taken: Iterable[str]) -> str:

@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from counterlight.plots.names import quantity
 from counterlight.plots.report import Report
 from counterlight.plots.studies import common
-from counterlight.plots.studies.common import Groups, listed, setting, spread
+from counterlight.plots.studies.common import Groups, extent, listed, setting, spread
 from counterlight.plots.style import BLUE, ORANGE, styled
 from counterlight.plots.sweep import draw_line
 from counterlight.settings.model import Settings
@@ -50,11 +51,13 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         f"{int(bounded.sum())} coefficients reach the limit within {found.attrs['loosest']} waves. "
         f"For {int((bounded & (found['order'] == 2)).sum())} of them the second-order term is the "
         "larger there.",
-        f"Random mixtures at the tolerance change the readings by {spread(found['held_error'])}. "
+        f"Random mixtures at the tolerance change the readings by a median of "
+        f"{extent(found['held_error'])}. "
         f"{int((found['held_error'] > limit).sum())} of {int(found['held_error'].count())} "
         f"exceed the limit. Monte Carlo confirms {verdict}.",
-        f"After recalibration the same mixtures leave {spread(found['recalibrated_error'])}."
-        + f" It makes the change larger on {planes(fresh > held)}." * bool((fresh > held).any()),
+        f"After recalibration the same mixtures leave {extent(found['recalibrated_error'])}."
+        + f" The median change is then larger on {planes(fresh > held)}."
+        * bool((fresh > held).any()),
         *(_accuracy(groups[name], key, words) for name, words in _calibrations(groups).items()),
     ]
     accuracies = {
@@ -66,7 +69,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "Accuracy as the aberration grows.": common.table(groups["corrected"], key, accuracies),
         "Monte Carlo, by plane.": pd.DataFrame(
             {"Plane": found["plane"]}
-            | {label: list(map(spread, found[name])) for name, (label, _) in _ERRORS.items()}
+            | {label: list(map(extent, found[name])) for name, (label, _) in _ERRORS.items()}
         ),
         "Sensitivities of the camera that sets each tolerance.": _sensitivities(found),
     }
@@ -116,7 +119,12 @@ def _accuracy(result: xr.Dataset, key: str, calibration: str) -> str:
         )
         for end in (result.sel({key: size}) for size in sizes)
     ]
-    return f"Accuracy against {key}, {calibration} corrections: {'; '.join(texts)}."
+    text = f"Accuracy against {quantity(key)}, {calibration} corrections: {'; '.join(texts)}."
+    if "in-silico" not in result[METHOD]:
+        return text
+    runs = (result["accuracy"].sel({METHOD: method}) for method in ("optical", "in-silico"))
+    compared = common.comparison(*runs, result, key)
+    return f"{text} Against training in silico, optical training {compared}."
 
 
 def _sensitivities(found: xr.Dataset) -> pd.DataFrame:

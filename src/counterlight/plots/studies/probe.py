@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from counterlight.plots.report import Report
 from counterlight.plots.studies import common
-from counterlight.plots.studies.common import Groups, median, setting, spread, trend
+from counterlight.plots.studies.common import Groups, mean, setting, spread, trend
 from counterlight.plots.style import GREY, styled
 from counterlight.plots.sweep import draw_line
 from counterlight.settings.model import Settings
@@ -28,11 +28,11 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         f"At {where}, saturation by the probe changes {read} by "
         f"{spread(near['saturation_error'])} and noise by {spread(near['noise_error'])}. The "
         f"gradient cosine is {spread(near['gradient_cosine'], '.3f')}.",
-        f"Together they change {read} by {spread(least['total_error'])} at least, and stay within "
-        f"one point of that at powers of {common.near_best(fits, 'fit', POWER, 0.01)}.",
+        f"Together they change {read} by {spread(least['total_error'])} at least. That change "
+        f"{common.optimum(fits, 'fit', POWER, 'least')}.",
         _floor(measured, limit, read),
-        f"The cosine is {trend(measured, 'gradient_cosine', POWER, '.3f')}. It is within 0.01 of "
-        f"its best at {common.near_best(measured, 'gradient_cosine', POWER, 0.01)}.",
+        f"The cosine is {trend(measured, 'gradient_cosine', POWER, '.3f')}. It "
+        f"{common.optimum(measured, 'gradient_cosine', POWER)}.",
     ]
     columns = {
         **{label: (measured[name], ".1%") for name, label in _ERRORS.items()},
@@ -45,7 +45,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         f"{100 if matrices else 20} random frames, relative to what a probe that saturates "
         "nothing reads with no noise. They include any change of scale, which a learning rate "
         "would absorb and the cosine ignores. The cosine compares the first-layer gradient with "
-        "autodiff's, at first weights.",
+        "autodiff's, at random weights.",
         f"The probe and pump are made consistent in {settings.probe.iterations} iterations. For a "
         "probe as bright as the pump, raise probe.iterations to confirm a number.",
         common.about_seeds(measured),
@@ -58,7 +58,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
 
 
 def _floor(measured: xr.Dataset, limit: float, read: str) -> str:
-    noise = median(measured["noise_error"])
+    noise = mean(measured["noise_error"])
     if noise.max() < 1e-4:
         return "This experiment has no noise, so it has no noise floor."
     risen = np.flatnonzero(noise > max(2 * float(noise.min()), limit))

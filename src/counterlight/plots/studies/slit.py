@@ -35,12 +35,10 @@ def _snrs(measured: xr.Dataset, settings: Settings) -> dict[str, str]:
 def report(groups: Groups, settings: Settings, limit: float) -> Report:
     measured, training = groups["characterisation"], groups["training"]
     own = measured.sel({WIDTH: settings[WIDTH]}, method="nearest")
-    top = common.best(training, "accuracy", WIDTH)
+    tuned = groups.get("tuned")
     snrs = _snrs(measured, settings)
     findings = [
-        f"Median accuracy is within one point of its best, {top['accuracy'].median():.1%}, at "
-        f"{common.near_best(training, 'accuracy', WIDTH, 0.01)}. Accuracy is "
-        f"{trend(training, 'accuracy', WIDTH)}.",
+        *common.retuning(training, tuned, WIDTH, settings[WIDTH]),
         f"Of the focused power, the slit passes {trend(measured, 'slit_transmission', WIDTH)}.",
         f"MVM-1's SNR is {trend(measured, 'snr_mvm1', WIDTH, '.1f')}.",
         *(
@@ -59,7 +57,6 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "Laser (mW)": (1e3 * measured["laser_power"], ".1f"),
         **{label: (measured[name], ".1f") for name, label in snrs.items()},
         "Cosine": (measured["gradient_cosine"], ".3f"),
-        "Accuracy": (training["accuracy"], ".1%"),
     }
     caption = (
         "Throughput, SNR, gradient cosine and accuracy. The dotted line is the experiment's slit."
@@ -70,18 +67,25 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "SNRs come from 300 random products with the cell out. A camera's bins follow the mode, "
         "unless camera.binning fixes them. A small fixed bin reads only the middle of a mode, so "
         "acts as a slit of its own; the second layer takes the whole mode. The cosine compares "
-        "the probe's first-layer gradient with autodiff's, at first weights.",
-        common.about_training(settings),
+        "the probe's first-layer gradient with autodiff's, at random weights.",
+        common.about_training(settings, tuned),
         common.about_seeds(training),
     ]
-    tables = {"By width. The MVM columns are SNRs.": common.table(measured, WIDTH, columns)}
+    tables = {
+        "Accuracy by width.": common.table(
+            training, WIDTH, common.accuracy_columns(training, tuned)
+        ),
+        "The optics by width. The MVM columns are SNRs.": common.table(measured, WIDTH, columns),
+    }
     return Report("Slit width", findings, {caption: _figure(groups, settings)}, tables, method)
 
 
 @styled
 def _figure(groups: Groups, settings: Settings) -> Figure:
     measured = groups["characterisation"]
-    figure, (light, snr, cosine, accuracy) = common.panels(2, 2)
+    tuned = groups.get("tuned")
+    figure, (light, snr, *others) = common.panels(2, 2 if tuned is None else 3)
+    cosine, accuracy, *more = others
     draw_line(light, measured, "slit_transmission", WIDTH)
     for name, label in _snrs(measured, settings).items():
         dashes = "--" if "noiseless" in name else "-"
@@ -91,7 +95,10 @@ def _figure(groups: Groups, settings: Settings) -> Figure:
         loc="upper center", ncols=2, fontsize=6.5, frameon=True, framealpha=1, edgecolor="none"
     )
     draw_line(cosine, measured, "gradient_cosine", WIDTH)
-    draw_line(accuracy, groups["training"], "accuracy", WIDTH)
+    common.draw_accuracy(accuracy, groups["training"], tuned, WIDTH)
+    if tuned is not None:
+        common.draw_tuned_power(more[0], tuned, WIDTH)
+        more[1].remove()
     for axes in figure.axes:
         common.mark(axes, 1e6 * settings[WIDTH])
         axes.tick_params("x", labelsize=7.5)

@@ -12,6 +12,7 @@ import numpy as np
 from counterlight.analysis.sweeps.gathering import varied_keys
 from counterlight.analysis.sweeps.outcomes import measurements_path
 from counterlight.analysis.sweeps.points import SEED
+from counterlight.analysis.sweeps.summaries import plain, sweep_summary, tuned_keys
 from counterlight.results import settings_of
 from counterlight.saving import writing
 from counterlight.settings.units import SI
@@ -24,13 +25,26 @@ FORMAT_VERSION = 1
 
 def save_table(result: "xr.Dataset", path: str | Path, overwrite: bool = False) -> Path:
     """Write each point's settings, seed and scalar results, in SI. Headings give the units."""
-    keys, unit_of = varied_keys(result), settings_of(result).known.unit
     scalars = [name for name, values in result.items() if values.dims == result["error"].dims]
-    columns = [*keys, "seed", *scalars]
-    cells = [result[name].broadcast_like(result["error"]).values.ravel() for name in columns]
+    return _save(result, result[scalars], ["seed", *scalars], path, overwrite)
+
+
+def save_summary(result: "xr.Dataset", path: str | Path, overwrite: bool = False) -> Path:
+    """Write each combination's settings, its `sweep_summary` and any tuned values, in SI."""
+    tuned = result[list(tuned_keys(result).values())].isel(seed=0, drop=True, missing_dims="ignore")
+    summary = sweep_summary(result).assign(tuned)
+    return _save(result, summary, list(summary), path, overwrite)
+
+
+def _save(
+    result: "xr.Dataset", table: "xr.Dataset", names: list[Any], path: str | Path, overwrite: bool
+) -> Path:
+    keys, unit_of = varied_keys(result), settings_of(result).known.unit
+    columns = [*keys, *names]
+    cells = [table[name].broadcast_like(table[names[-1]]).values.ravel() for name in columns]
 
     def heading(name: Any) -> str:
-        unit = SI.get(unit_of(name), "1") if name in keys else result[name].attrs.get("units", "1")
+        unit = SI.get(unit_of(name), "1") if name in keys else table[name].attrs.get("units", "1")
         return name if unit == "1" else f"{name} ({unit})"
 
     with (
@@ -59,7 +73,7 @@ def records(result: "xr.Dataset", folder: Path) -> Iterator[dict[str, Any]]:
         for name, (array, group) in columns.items():
             holder = record.setdefault(group, {}) if group else record
             holder[name.removeprefix(f"{group}_")] = _plain(array[place])
-        record["error"] = record["error"] or None
+        record |= {name: record[name] or None for name in ("error", "status") if name in record}
         if record.get("epochs"):
             record["epochs"] = int(record["epochs"])
         if result.attrs["measure"] == "characterize":
@@ -73,7 +87,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return value
     if np.ndim(value) == 0:
-        return float(value) if np.isfinite(value) else None
+        return plain(value)
     kept = value[tuple(slice(at.max(initial=-1) + 1) for at in np.nonzero(~np.isnan(value)))]
     return [_plain(part) for part in kept] or None
 
