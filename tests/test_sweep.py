@@ -119,7 +119,8 @@ def test_a_killed_sweep_resumes(reference, capsys, tmp_path, monkeypatch):
     script = (
         "import os, signal; from counterlight import sweep;"
         f"sweep('paper', {DRIVES}, overrides={SMALL}, seeds=3, folder={str(tmp_path)!r},"
-        "workers=2, progress=lambda done, total: done == 2 and os.kill(os.getpid(), signal.SIGKILL))"
+        "workers=2,"
+        "progress=lambda done, total: done == 2 and os.kill(os.getpid(), signal.SIGKILL))"
     )
     killed = subprocess.run([sys.executable, "-c", script], env=os.environ | QUICK_TO_COMPILE)
     assert killed.returncode == -signal.SIGKILL

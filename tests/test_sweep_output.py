@@ -64,7 +64,7 @@ def test_a_line_shows_the_mean_and_its_interval_in_the_usual_unit():
     np.testing.assert_allclose(axes.lines[0].get_xydata(), [[10, 4.5], [100, 13.5], [900, 93.5]])
     heights, summary = axes.collections[0].get_paths()[0].vertices[:, 1], sweep_summary(result)
     assert (heights.min(), heights.max()) == pytest.approx(
-        (100 * summary.low.min(), 100 * summary.high.max())
+        (100 * summary.low.values.min(), 100 * summary.high.values.max())
     )
     assert (axes.get_xlabel(), axes.get_xscale()) == ("Slit width (µm)", "log")
 

@@ -82,8 +82,9 @@ def train(experiment: ExperimentName = DEFAULT_PRESET, /, *, options: Options = 
     options.report(
         {**values, "notes": notes_of(result), "result": data, "picture": picture},
         f"Validation accuracy {values['accuracy']:.1%} and loss {values['loss']:.3f} after "
-        f"{values['epochs']} epochs. {values['diagnosis'] or 'It has learned.'}\nThe sampling error is {values['sampling_error']:.2%}, on the "
-        f"last weights.\nSaved {data} and {picture}.",
+        f"{values['epochs']} epochs. {values['diagnosis'] or 'It has learned.'}\n"
+        f"The sampling error is {values['sampling_error']:.2%}, on the last weights.\n"
+        f"Saved {data} and {picture}.",
     )
 
 

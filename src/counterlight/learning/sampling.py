@@ -7,14 +7,20 @@ from counterlight.bench.gauge import Trial
 from counterlight.learning.run import Run
 from counterlight.notes import note
 
-_FRAMES = 6
+_FRAMES, _MOST_TRIALS = 6, 10
 
 
 def error_in_use(run: Run, weights: Weights) -> float:
-    """The largest error of any reading, for held-out inputs. It is NaN if it cannot be measured."""
+    """The largest error of any reading, for held-out inputs. It is NaN if it cannot be measured.
+
+    A few frames can be out by a factor of three, so a miss is measured again on ten times as many
+    before a whole run is repeated for it.
+    """
     if run.bench.gauge is None or not all(np.isfinite(each).all() for each in weights):
         return np.nan
-    return run.bench.gauge.error(_trials(run, weights))
+    gauge = run.bench.gauge
+    error = gauge.error(_trials(run, weights))
+    return gauge.error(_trials(run, weights, _MOST_TRIALS)) if error > gauge.tolerance else error
 
 
 def bench_to_repeat_on(run: Run, weights: Weights, error: float) -> Apparatus | None:
@@ -31,8 +37,8 @@ def bench_to_repeat_on(run: Run, weights: Weights, error: float) -> Apparatus | 
     return None
 
 
-def _trials(run: Run, weights: Weights) -> list[Trial]:
-    inputs = run.validation.inputs
-    inputs = inputs[np.linspace(0, len(inputs) - 1, _FRAMES).astype(int)]
-    errors = np.random.default_rng(0).uniform(-1, 1, (_FRAMES, run.bench.layers[-1]))
-    return [Trial(weights, inputs, errors)]
+def _trials(run: Run, weights: Weights, count: int = 1) -> list[Trial]:
+    inputs, shape = run.validation.inputs, (count, _FRAMES)
+    inputs = inputs[np.linspace(0, len(inputs) - 1, count * _FRAMES).astype(int).reshape(shape)]
+    errors = np.random.default_rng(0).uniform(-1, 1, (*shape, run.bench.layers[-1]))
+    return [Trial(weights, *frames) for frames in zip(inputs, errors, strict=True)]

@@ -78,7 +78,7 @@ class _Trials:
         self.scores: dict[Any, Score] = {}
 
     def best_of(self, values: Sequence[Any]) -> Search[Any]:
-        """The first of those that score highest. A value that the bench cannot take scores least."""
+        """The first of those that score highest. One that the bench cannot take scores least."""
         points: dict[Any, list[Point]] = {}
         for value in (value for value in values if value not in self.scores):
             self.scores[value] = _FAILED
@@ -92,7 +92,7 @@ class _Trials:
         return max(values, key=self.scores.__getitem__)
 
     def climb(self) -> Search[Any]:
-        """Widen a ladder round the experiment's value until its best is inside, then halve a step."""
+        """Widen a ladder round the experiment's value until its best is inside, then refine."""
         settings = self.grid.settings_at(self.chosen)
         start, unit = _starting_value(settings, self.key), SI.get(settings.known.unit(self.key))
 
