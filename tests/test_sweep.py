@@ -84,6 +84,26 @@ def test_a_batch_that_fails_is_halved_with_its_noise_unchanged(reference, monkey
     assert sizes == [2, 1, 1] * 3
 
 
+def test_cells_of_other_depths_share_a_padded_program_which_gives_the_same_gradients():
+    def run(depth):
+        settings = load_settings("clean", {"cell.optical_depth": depth, "training.batch_size": 2})
+        return Run(settings, Setup(settings, effort=0).bench())
+
+    runs = [run(8.6), run(12)]
+    assert training.signature(runs[0]) != training.signature(runs[1])
+    runs[0].padded = runs[1].padded = True
+    assert training.signature(runs[0]) == training.signature(runs[1])
+    bench, inputs = runs[0].bench, runs[0].training.inputs[:2].astype(np.float32)
+
+    def gradients(bench):
+        shown = bench.showing(runs[0].weights, quiet := bench.silence(2))
+        return shown.gradients(np.eye(2), shown.forward(inputs, quiet), quiet)[0]
+
+    np.testing.assert_allclose(
+        jax.jit(gradients)(bench.padded()), gradients(bench), rtol=1e-3, atol=1e-6
+    )
+
+
 def test_the_memory_budget_covers_what_the_compiler_needs():
     settings = load_settings("paper", SMALL)
     run = Run(settings, Setup(settings).bench())

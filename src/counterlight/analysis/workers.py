@@ -113,6 +113,7 @@ def _worker(threads: int) -> loky.ProcessPoolExecutor:
     environment = {
         **dict.fromkeys(("PJRT_NPROC", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), str(threads)),
         "JAX_PLATFORMS": "cpu",
+        "XLA_FLAGS": f"--xla_cpu_prefer_vector_width=512 {os.environ.get('XLA_FLAGS', '')}",
         _CACHE: os.environ.get(_CACHE) or _compilations().name,
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.1",
         # Otherwise glibc hands every large array back to the system, and each new one faults.

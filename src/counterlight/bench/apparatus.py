@@ -65,6 +65,10 @@ class Apparatus(eqx.Module):
         """Its drift over so many updates, if it has any. `at_updates` puts that in its noise."""
         return None
 
+    def padded(self) -> Self:
+        """The same for compiled code, and a little slower, but more benches share its program."""
+        return self
+
     @abstractmethod
     def with_ideal_sensors(self) -> Self:
         """With `silence`, this leaves no noise at all: not even the converters' rounding."""

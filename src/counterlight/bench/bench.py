@@ -159,6 +159,11 @@ class Bench(Apparatus):
     def wander(self, rng: np.random.Generator, updates: int) -> Wander | None:
         return self.drift and self.drift.path(rng, updates, [each.name for each in self.detectors])
 
+    def padded(self) -> "Bench":
+        train = self.optics.train
+        train = replace(train, slabs=tuple(slab.padded() for slab in train.slabs))
+        return replace(self, optics=replace(self.optics, train=train))
+
     def with_ideal_sensors(self) -> "Bench":
         ideal = (replace(each, sensor=Sensor()) for each in self.detectors)
         return replace(self, detectors=tuple(ideal), field_cameras={})

@@ -90,7 +90,9 @@ class Loop:
 
     def _learner(self, run: Run) -> Learner:
         own, given = run.settings.training, self.recipe.optimiser or self.recipe.schedule
-        return Learner(run.bench, run.method, 1.0 if given else own.learning_rate, own.logit_gain)
+        return Learner(
+            run.compiled_bench, run.method, 1.0 if given else own.learning_rate, own.logit_gain
+        )
 
     def _next_epoch(self, run: Run) -> tuple:
         *batches, shares = run.next_epoch()

@@ -90,7 +90,13 @@ def first_weights(settings: Settings, bench: Apparatus, inputs: np.ndarray) -> W
 
 
 class Run:
-    """The examples, first weights, method and random streams of one training on `bench`."""
+    """The examples, first weights, method and random streams of one training on `bench`.
+
+    Attributes:
+        padded: Whether its programs are compiled for the bench's `padded` form.
+    """
+
+    padded = False
 
     def __init__(self, settings: Settings, bench: Apparatus) -> None:
         self.settings = resolved(settings)
@@ -111,6 +117,10 @@ class Run:
         self._rngs = {name: stream(self.settings, name) for name in purposes}
         updates = self.steps * (self.settings.training.epochs or 0)
         self.wander = bench.wander(stream(self.settings, "drift"), updates + 1)
+
+    @property
+    def compiled_bench(self) -> Apparatus:
+        return self.bench.padded() if self.padded else self.bench
 
     @property
     def steps(self) -> int:

@@ -124,7 +124,8 @@ def summary(result: "xr.Dataset") -> dict[str, Any]:
 
 def signature(run: Run) -> tuple:
     """Runs with equal signatures can be trained together, and share one compilation."""
-    training, (leaves, structure) = run.settings.training, jax.tree.flatten((run.bench, run.method))
+    training = run.settings.training
+    leaves, structure = jax.tree.flatten((run.compiled_bench, run.method))
     sizes = (
         training.epochs,
         training.batch_size,

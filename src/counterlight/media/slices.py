@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import numpy as np
 
 from counterlight.media import planar
@@ -13,6 +14,9 @@ from counterlight.media.lines import Line
 from counterlight.media.slice_table import SliceTable
 from counterlight.optics.arrays import Scalar, Values, namespace, scan, squared_modulus, unless
 from counterlight.optics.element import Crossing
+
+_PADDED = 8
+"""`padded` cells have a multiple of so many slices."""
 
 
 class Imprint(NamedTuple):
@@ -33,6 +37,7 @@ class Slices(Crossing):
         flight: Carries pumped atoms from mode to mode.
         density_slope: d ln(depth) / dT, in 1/K.
         thickening: The logarithm of the depth at this moment, over `depth`.
+        filled: How many of the `count` slices are there, if `padded` has added empty ones.
     """
 
     line: Line
@@ -49,6 +54,7 @@ class Slices(Crossing):
     flight: Flight | None = None
     density_slope: Scalar = 0.0
     thickening: Scalar | None = None
+    filled: Scalar | None = None
 
     @property
     def planes(self) -> int:
@@ -63,6 +69,11 @@ class Slices(Crossing):
 
     def warmed(self, kelvin: Scalar) -> "Slices":
         return replace(self, thickening=self.density_slope * kelvin)
+
+    def padded(self) -> "Slices":
+        if self.diffraction is None or self.filled is not None:
+            return self
+        return replace(self, count=-(-self.count // _PADDED) * _PADDED, filled=np.int32(self.count))
 
     def cross(self, values: Values, opposed: Any = None, reverse: bool = False) -> tuple[Any, Any]:
         resonant = 1 - self.unabsorbed if reverse and self.unabsorbed is not None else 1
@@ -149,8 +160,19 @@ class Slices(Crossing):
                 field = unless(item[0], self.diffraction.__call__, field)
             return step(field, item[1])
 
-        first = np.arange(self.count) == (self.count - 1 if reverse else 0)
-        field, imprints = scan(advance, field, (first, left), reverse, xp)
+        def advance_if_filled(field: Values, item: tuple[Values, Values, Any]) -> Any:
+            imprint = jax.eval_shape(advance, field, item[1:])[1]
+            empty = jax.tree.map(lambda each: xp.zeros(each.shape, each.dtype), imprint)
+            return jax.lax.cond(item[0], lambda: advance(field, item[1:]), lambda: (field, empty))
+
+        places, filled = np.arange(self.count), self.count if self.filled is None else self.filled
+        first = places == (filled - 1 if reverse else 0)
+        if self.filled is None:
+            field, imprints = scan(advance, field, (first, left), reverse, xp)
+        else:
+            field, imprints = scan(
+                advance_if_filled, field, (places < filled, first, left), reverse, xp
+            )
         if reverse and self.unabsorbed is not None:
             # Only the cross term with its own share of the reference is read, so shares add.
             free = entering if self.bypass is None else self.bypass(entering)

@@ -232,6 +232,10 @@ class Crossing(eqx.Module):
         """As it is when its temperature has drifted up by so much."""
         return self
 
+    def padded(self) -> "Crossing":
+        """The same for compiled code, but with shapes that more slabs have in common."""
+        return self
+
     def saturation(self, state: Any) -> Scalar:
         """The highest I/Iₛ of the beam that left `state`."""
         return 0.0

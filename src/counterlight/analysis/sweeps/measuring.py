@@ -89,12 +89,18 @@ def measure_points(
                 if measure == "characterize":
                     yield point, _characterize(point, setup, bench)
                 else:
-                    queue.add(point, Run(point.settings, bench))
+                    queue.add(point, _run(point, bench))
             except Exception as problem:
                 yield point, Outcome.failure(problem)
             yield from queue.train_ready()
     for shape in list(queue.waiting):
         yield from queue.train(shape)
+
+
+def _run(point: Point, bench: Apparatus) -> Run:
+    run = Run(point.settings, bench)
+    run.padded = point.padded
+    return run
 
 
 class _Queue:
@@ -165,7 +171,7 @@ def _train(batch: list[tuple[Point, Run]]) -> Finished:
             return
         # Halving finds the one run at fault, or a batch that fits. The runs have drawn random
         # numbers, so they start again.
-        fresh = [(point, Run(run.settings, run.bench)) for point, run in batch]
+        fresh = [(point, _run(point, run.bench)) for point, run in batch]
         yield from _train(fresh[: len(fresh) // 2])
         yield from _train(fresh[len(fresh) // 2 :])
         return

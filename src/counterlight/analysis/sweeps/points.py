@@ -22,11 +22,15 @@ SEED = "training.seed"
 
 
 class Point(NamedTuple):
-    """One run. It holds only what differs from `base`, so that many points take little memory."""
+    """One run. It holds only what differs from `base`, so that many points take little memory.
+
+    A `padded` one shares its compiled program with more benches, and gives the same numbers.
+    """
 
     base: Settings
     changes: dict[str, Any]
     fingerprint: str
+    padded: bool = False
 
     @property
     def settings(self) -> Settings:

@@ -17,6 +17,9 @@ from counterlight.settings.loading import Experiment
 if TYPE_CHECKING:
     import xarray as xr
 
+_RUNS_FOR_A_COMPILATION = 16
+"""Padding slows so many runs by about as much as the compilation that it may save."""
+
 
 def sweep(
     experiment: Experiment,
@@ -118,6 +121,8 @@ class Runner:
             self.store.prepare()
         benches = {bench: n for n, bench in enumerate(dict.fromkeys(p.bench for p in points))}
         points.sort(key=lambda point: benches[point.bench])
+        if len(benches) > 1 and len(points) < _RUNS_FOR_A_COMPILATION * len(benches):
+            points = [point._replace(padded=True) for point in points]
         if self.scheduler is not None:
             from counterlight.analysis.sweeps.cluster import measure_on_cluster
 
