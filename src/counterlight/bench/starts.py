@@ -8,9 +8,6 @@ from jaxtyping import Float
 _FEWEST_FOR_A_BIAS = 4
 """With fewer neurons, none can be spared."""
 
-_BIAS = 0.5
-"""The bias neuron's z, which leaves training room to raise it or to lower it."""
-
 _CANDIDATES = 100
 
 _BELOW = 0.45
@@ -38,7 +35,7 @@ def balanced_matrix(
 
     Only the inputs have a bias, and a saturable absorber is odd: g(−z) = −g(z). So neurons whose
     zero lines cross the middle of the data add up to an odd function, on which a ring has no
-    gradient. The last neuron therefore sees the bias alone, and gives the next layer a constant.
+    gradient. The last neuron therefore sees the bias alone, at full range, and gives the next layer a constant.
     The others' zero lines cross near the middle, each at as wide an angle to the rest as it can.
 
     This takes no labels and no measurement.
@@ -53,7 +50,7 @@ def balanced_matrix(
         likeness[chosen[-1]] = np.inf
     directions = drawn[chosen]
     offsets = -np.quantile(inputs[:, :-1] @ directions.T, _BELOW, axis=0)
-    constant = _BIAS * np.eye(spared, features + 1, features)
+    constant = np.eye(spared, features + 1, features)
     return np.concatenate([_at_full_range(np.column_stack([directions, offsets])), constant])
 
 

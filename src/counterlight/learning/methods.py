@@ -44,7 +44,7 @@ class Method(eqx.Module):
     """Multiplies a task's learning rate, unless the user sets one. The paper's methods keep 1."""
 
     best_factor: ClassVar[float] = 2.0
-    """The factor that `scripts/tune_rates.py` scores highest, at which methods are compared."""
+    """The factor at which methods are compared. At twice this, some runs stall on Rings."""
 
     preparation: ClassVar[int] = 0
     """Optical measurements that `prepare` makes."""
@@ -82,7 +82,7 @@ class Optical(Method):
 class Exact(Method):
     """Autodiff through the wave model: a yardstick that no laboratory has."""
 
-    rate_factor = best_factor = 4.0
+    rate_factor = Method.best_factor
 
     def estimate(self, bench: Apparatus, weights: Weights, batch: Batch, noise: Any) -> Estimate:
         def loss(weights: Weights) -> tuple[Scalar, Vectors]:
