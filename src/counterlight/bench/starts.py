@@ -35,8 +35,9 @@ def balanced_matrix(
 
     Only the inputs have a bias, and a saturable absorber is odd: g(−z) = −g(z). So neurons whose
     zero lines cross the middle of the data add up to an odd function, on which a ring has no
-    gradient. The last neuron therefore sees the bias alone, at full range, and gives the next layer a constant.
+    gradient. The last neuron therefore sees the bias alone, and gives the next layer a constant.
     The others' zero lines cross near the middle, each at as wide an angle to the rest as it can.
+    Every neuron starts at full range.
 
     This takes no labels and no measurement.
     """
