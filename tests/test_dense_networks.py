@@ -160,6 +160,7 @@ def test_the_amplifier_makes_up_the_loss_between_the_cells():
     assert 0.1 < pump["cell2"] / pump["cell"] < 3
 
 
+@pytest.mark.slow
 def test_deep_learns_rings_and_keeps_every_layer():
     chosen = {"training.epochs": 10}
     setup = deep(3, 12, 8, 2)

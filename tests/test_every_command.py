@@ -28,11 +28,15 @@ SHRUNK = {
     "diffractive": {"diffractive.masks": 2, "diffractive.pixels": 10},
     "convolutional": {"convolutional.channels": 1},
 }
+LIKE_PAPER = "clean", "wide", "deep"
 
 
 @pytest.mark.parametrize(
     "network",
-    [pytest.param(n, marks=pytest.mark.slow) if n == "deep" else n for n in (*PRESETS, "listed")],
+    [
+        pytest.param(n, marks=pytest.mark.slow) if n in LIKE_PAPER else n
+        for n in (*PRESETS, "listed")
+    ],
 )
 def test_every_command_runs(network, tmp_path, capsys):
     changes, depth = QUICK | SHRUNK.get(network, {}), "cell.optical_depth"
@@ -64,7 +68,16 @@ def test_every_command_runs(network, tmp_path, capsys):
     ("name", "options"),
     [
         ("probe", {"vary": {"probe.power": [0.02, 2]}}),
-        ("depth", {"vary": {"cell1.optical_depth": [2, 5], "cell1.temperature": ["70 degC"]}}),
+        (
+            "depth",
+            {
+                "vary": {
+                    "cell1.optical_depth": [2, 5],
+                    "cell1.temperature": ["70 degC"],
+                    "input.power": "30uW",
+                }
+            },
+        ),
         ("aberrations", {"vary": {"mask1.aberration.coma_x": ["0.1 waves"]}, "planes": ["mask2"]}),
     ],
 )

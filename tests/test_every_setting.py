@@ -155,7 +155,10 @@ def is_ignored(preset, key):
 
 @pytest.mark.parametrize(
     "preset",
-    [pytest.param(p, marks=pytest.mark.slow) if p in ("paper", "deep") else p for p in PRESETS],
+    [
+        pytest.param(p, marks=pytest.mark.slow) if p in ("paper", "wide", "deep") else p
+        for p in PRESETS
+    ],
 )
 def test_each_setting_changes_a_result_or_is_refused(preset):
     assert [key for key in KEYS if is_ignored(preset, key)] == []

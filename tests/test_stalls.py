@@ -61,7 +61,7 @@ def test_a_run_says_whether_it_learned_and_why_not(changes, cause):
     result = cl.train("clean", THIN | {"laser.drive": "10 uW"} | changes, map_epochs=())
     assert result.status == ("stalled" if cause else "learned")
     assert cause in result.diagnosis and notes_of(result) == ([result.diagnosis] if cause else [])
-    assert ("linear" in result.diagnosis) == (cause == "nearly linear")
+    assert ("never lit" in result.diagnosis) == ("never lit" in cause)
 
 
 def test_a_run_that_loses_what_it_had_learned_has_diverged():

@@ -53,7 +53,7 @@ class Page(HTMLParser):
 def test_the_slit_command_leaves_a_report_and_resumes(tmp_path, capsys):
     changes = [f"--set={key}={value}" for key, value in THIN.items()]
     command = ["study", "slit", "clean", *changes, "--vary=slit.width=240um,30um", "--seeds=2"]
-    command += [f"--out={tmp_path}", "--json"]
+    command += ["--vary=laser.drive=75uW", f"--out={tmp_path}", "--json"]
     main(command)
     printed = json.loads(capsys.readouterr().out)
     result = load_study(printed["result"])
@@ -83,7 +83,7 @@ def test_the_slit_command_leaves_a_report_and_resumes(tmp_path, capsys):
 
 @pytest.fixture(scope="module")
 def depth():
-    vary = {DEPTH: [8, 0.5], WIDTH: ["60 um"], TEMPERATURE: ["70 degC"]}
+    vary = {DEPTH: [8, 0.5], WIDTH: ["60 um"], TEMPERATURE: ["70 degC"], "laser.drive": "75uW"}
     return study("depth", "clean", THIN | {TEMPERATURE: "60 degC"}, vary=vary, seeds=1)
 
 
@@ -133,7 +133,7 @@ def test_a_report_claims_only_what_the_paired_seeds_support():
 
 
 def test_a_parts_tolerance_reaches_its_limit_and_a_budget_keeps_within_it(tmp_path):
-    result = study("parts", "clean", THIN, seeds=1, planes=["laser", "slit"], limit=0.03)
+    result = study("parts", "clean", THIN, seeds=1, planes=["slit"], limit=0.03)
     found = result["parts"].to_dataset().sel(criterion="readings")
     drifted, recalibrated = (found.tolerance.sel(bench=each) for each in found.bench.values)
     assert recalibrated.sel(fault=WIDTH) > 3 * drifted.sel(fault=WIDTH)

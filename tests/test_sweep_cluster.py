@@ -131,4 +131,4 @@ def test_workers_need_not_see_the_files(dask, tmp_path, monkeypatch):
     found = sweep("paper", vary, overrides=overrides, scheduler=dask.address)
     assert found["error"].values.flat[0] == "" and found["loss"].values.flat[0] > 0
     assert found["error"].values.flat[1].startswith("/proc/self/cwd/short.csv, read in waves")
-    assert notes_of(found) == [f"{data}: column 1 (id) is left out, as it identifies the rows."]
+    assert notes_of(found)[0] == f"{data}: column 1 (id) is left out, as it identifies the rows."

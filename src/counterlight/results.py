@@ -15,7 +15,7 @@ from counterlight.notes import collected
 from counterlight.saving import writing
 from counterlight.settings.data import BUILT_IN, data_source
 from counterlight.settings.loading import recorded_settings
-from counterlight.settings.migrating import from_format_1
+from counterlight.settings.migrating import DEFAULTS_IN_FORMAT_1, from_format_1
 from counterlight.settings.model import Settings
 from counterlight.stamps import sha256
 
@@ -114,7 +114,9 @@ def migrated(result: "xr.Dataset") -> "xr.Dataset":
     """A result in the present format. Format 1 means other things by some settings."""
     if result.attrs.get("format_version") != 1:
         return result
-    settings = json.dumps(from_format_1(json.loads(result.attrs["settings"])))
+    settings = json.dumps(
+        DEFAULTS_IN_FORMAT_1 | from_format_1(json.loads(result.attrs["settings"]))
+    )
     notes = result.attrs.get("notes", "[]")
     return result.assign_attrs(format_version=FORMAT_VERSION, settings=settings, notes=notes)
 

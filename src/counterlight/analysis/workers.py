@@ -14,6 +14,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from functools import cache
+from multiprocessing import parent_process
 from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Any
@@ -41,14 +42,15 @@ class WorkerDied(CounterlightError):
 def worker_count(settings: Settings, jobs: int, asked: int | None = None) -> int:
     """One for each core that the memory allows, unless a number was `asked` for.
 
-    It is 1, which means this process, on a GPU, and for kinds of table that only it knows.
+    It is 1, which means this process, on a GPU, for kinds of table that only it knows, and if it
+    is a worker itself.
     """
     import jax
 
     own_kinds = (
         type(part).__module__.startswith("counterlight.") for part in settings.parts.values()
     )
-    if not all(own_kinds) or jax.default_backend() != "cpu":
+    if not all(own_kinds) or parent_process() or jax.default_backend() != "cpu":
         return 1
     fitting = len(_idle) + int(psutil.virtual_memory().available // _BYTES_EACH)
     return max(min(asked or min(loky.cpu_count(), fitting), jobs), 1)

@@ -14,7 +14,7 @@ from counterlight.settings import schema
 from counterlight.settings.derived import following
 from counterlight.settings.idle import idle_settings
 from counterlight.settings.keys import Keys
-from counterlight.settings.migrating import PRESETS_IN_FORMAT_1, from_format_1
+from counterlight.settings.migrating import DEFAULTS_IN_FORMAT_1, PRESETS_IN_FORMAT_1, from_format_1
 from counterlight.settings.model import Settings, keys_for, shown
 from counterlight.settings.presets import DEFAULT_PRESET, LISTED, PRESETS
 from counterlight.settings.rules import check_consistency
@@ -215,7 +215,8 @@ def _from_contents(contents: Mapping[str, Any], source: str, folder: Path) -> _S
     preset = "" if outline else require_preset(chosen.pop("preset", DEFAULT_PRESET))
     base = _values(PRESETS.get(preset, LISTED))
     if version == 1:
-        base, chosen = base | PRESETS_IN_FORMAT_1.get(preset, {}), from_format_1(chosen)
+        base = base | DEFAULTS_IN_FORMAT_1 | PRESETS_IN_FORMAT_1.get(preset, {})
+        chosen = from_format_1(chosen)
     return _Stated(outline, base, _located(outline, chosen, folder), version)
 
 

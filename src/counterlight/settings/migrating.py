@@ -8,8 +8,10 @@ from counterlight.atoms import RUBIDIUM_D2, d_line_at
 from counterlight.errors import SettingsError
 from counterlight.settings.units import to_si
 
-_RANDOM_START = {"training.first_layer": "random"}
-_EARLIER = {**_RANDOM_START, "camera.binning": 6, "training.initial_spread": 0.1}
+DEFAULTS_IN_FORMAT_1 = {"training.first_layer": "random"}
+"""What every file and result of format 1 took for granted."""
+
+_EARLIER = {"camera.binning": 6, "training.initial_spread": 0.1}
 
 PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
     "clean": _EARLIER,
@@ -26,8 +28,8 @@ PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
         "drift.temperature": "0 K",
         "windows.reflectance": 0,
     },
-    "wide": {**_RANDOM_START, "camera.binning": 4},
-    "deep": {**_RANDOM_START, "camera.binning": 4},
+    "wide": {"camera.binning": 4},
+    "deep": {"camera.binning": 4},
 }
 """Where each preset differed from today's. A format 1 file starts from that."""
 
@@ -35,8 +37,7 @@ PRESETS_IN_FORMAT_1: dict[str, dict[str, Any]] = {
 def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
     """Add the settings that format 1 took for granted.
 
-    Rising grey levels added delay, any laser met rubidium's D2 line, readings were subtracted, and
-    the first layer started at random.
+    Rising grey levels added delay, any laser met rubidium's D2 line, and readings were subtracted.
     """
     migrated = dict(stored)
 
@@ -44,8 +45,6 @@ def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
         text = str(stored.get(key)).strip().lower()
         return None if text == "none" else text
 
-    if given("network.kind") == "dense":
-        migrated = _RANDOM_START | migrated
     if given("probe.subtract") == "true":
         migrated.setdefault("probe.subtraction", "readings")
     for slm in ("slm1", "slm2"):

@@ -16,7 +16,7 @@ from counterlight.errors import SettingsError
 from counterlight.learning.run import resolved
 from counterlight.optics.arrays import relative_error
 from counterlight.settings.model import Settings
-from counterlight.studies.request import WIDTH, Request, depth_keys, first_cell, power_key
+from counterlight.studies.request import WIDTH, Request, depth_keys, first_cell
 from counterlight.studies.running import Work
 
 STAGES = 5
@@ -34,7 +34,7 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
         distinct = {request.variant(WIDTH, width)[WIDTH]: width for width in widths}
         mapped[WIDTH] = [distinct[width] for width in sorted(distinct)]
     results = {"map": work.sweep(mapped), "heating": work.sweep({temperature: values[temperature]})}
-    results["tuned"] = work.sweep({depth: values[depth]}, tune=[power_key(work.settings)])
+    results["tuned"] = work.sweep({depth: values[depth]}, tune=request.tune)
     for name, key in (("depth_curves", depth), ("temperature_curves", temperature)):
         variants = [request.variant(key, value) for value in values[key]]
         results[name] = _curves(key, map(work.set_up, work.each(variants)))

@@ -62,7 +62,9 @@ def with_faults(settings: Settings, sizes: Mapping[Fault, float]) -> Settings:
             changes[NOISE] = hypot(own[NOISE], change)
         elif isinstance(part, schema.Cell) and part.temperature is None:
             slope = density_slope(metal_of(part.line), temperature_of(part))
-            changes[f"{fault.part}.optical_depth"] = part.optical_depth * exp(slope * change)
+            changes[f"{fault.part}.optical_depth"] = own[f"{fault.part}.optical_depth"] * exp(
+                slope * change
+            )
         else:
             changes[fault.key] = (own[fault.key] or 0.0) + change
     return own.with_values(changes)

@@ -64,7 +64,12 @@ def other_binning(settings: Settings) -> int | None:
 
 
 class Request:
-    """`values` holds each varied setting's values, as a file writes them and in rising order."""
+    """The arguments are those of `study`.
+
+    Attributes:
+        values: Each varied setting's values, as a file writes them and in rising order.
+        tune: For a study with a tuned curve, the key of the laser's power, and any values to try.
+    """
 
     def __init__(
         self,
@@ -91,8 +96,14 @@ class Request:
         usual = _usual_values(name, settings)
         if name == "aberrations" and (keys := [key for key in given if ".aberration." in key]):
             usual = {keys[0]: next(iter(usual.values()))}
+        tunes = name in ("slit", "depth")
+        self.tune = {(power := power_key(settings)): given.pop(power, None)} if tunes else {}
+        for key, values in self.tune.items():
+            for value in values or ():
+                self.variant(key, value)
         if strangers := [key for key in given if key not in usual]:
             known = "one aberration" if name == "aberrations" else ", ".join(usual) or "its faults"
+            known = ", ".join([known, *self.tune])
             raise SettingsError(
                 f"The {name} study varies {known}, and not {strangers[0]}. "
                 "Fix that setting with --set, or vary it with `counterlight sweep`."

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from counterlight.analysis.sweeps.points import positive_count
 from counterlight.analysis.sweeps.running import sweep
+from counterlight.analysis.sweeps.values import Tune
 from counterlight.analysis.workers import WorkerDied, in_workers, worker_count
 from counterlight.errors import CounterlightError, SettingsError
 from counterlight.results import labelled, load_result
@@ -43,7 +44,8 @@ def study(
         name: "slit", "depth", "aberrations", "parts", "crosstalk" or "probe".
         experiment: A preset's name, a TOML file, or settings.
         overrides: Changes to the settings, as for `load_settings`.
-        vary: Other values for a setting that the study varies, as for `sweep`.
+        vary: Other values for a setting that the study varies, as for `sweep`. For the laser's
+            power, they are the values to tune among.
         limit: The relative error that sets a tolerance, or the crosstalk that a cell may have. By
             default it is 0.05.
         planes: The planes or parts to find tolerances for. By default, all of them.
@@ -112,7 +114,7 @@ class Work:
         self._sampling_errors.append(error)
 
     def sweep(
-        self, vary: Mapping[str, Sequence], measure: str = "train", tune: Sequence[str] = ()
+        self, vary: Mapping[str, Sequence], measure: str = "train", tune: Tune = ()
     ) -> "xr.Dataset":
         result = sweep(
             self.settings,

@@ -8,7 +8,7 @@ from counterlight.bench.products import quiet_readings, signal_to_noise
 from counterlight.errors import SamplingError
 from counterlight.learning.run import resolved
 from counterlight.settings.model import Settings
-from counterlight.studies.request import BINNING, DRIVE, WIDTH, other_binning
+from counterlight.studies.request import BINNING, WIDTH, other_binning
 from counterlight.studies.running import Work
 
 STAGES = 5
@@ -24,7 +24,7 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
     other = [each.with_values({BINNING: other_binning(work.settings)}) for each in variants]
     sums = [_without_noise(work, each)[0] for each in work.each(other)]
     measured["noiseless_snr_mvm1_other_bins"] = WIDTH, sums
-    tuned = work.sweep(vary, tune=[DRIVE])
+    tuned = work.sweep(vary, tune=work.request.tune)
     return {"characterisation": measured, "training": training, "tuned": tuned}
 
 

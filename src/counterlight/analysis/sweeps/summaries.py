@@ -81,6 +81,6 @@ def summary_records(result: "xr.Dataset") -> Iterator[dict[str, Any]]:
         yield {"settings": dict(zip(keys, values, strict=True)), **record}
 
 
-def plain(number: np.generic) -> Any:
+def plain(number: Any) -> Any:
     """JSON has no NaN."""
     return number.item() if np.isfinite(number) else None

@@ -122,8 +122,10 @@ def _accuracy(result: xr.Dataset, key: str, calibration: str) -> str:
     text = f"Accuracy against {quantity(key)}, {calibration} corrections: {'; '.join(texts)}."
     if "in-silico" not in result[METHOD]:
         return text
-    runs = (result["accuracy"].sel({METHOD: method}) for method in ("optical", "in-silico"))
-    compared = common.comparison(*runs, result, key)
+    optical, rival = (
+        result["accuracy"].sel({METHOD: method}) for method in ("optical", "in-silico")
+    )
+    compared = common.comparison(optical, rival, result, key)
     return f"{text} Against training in silico, optical training {compared}."
 
 

@@ -141,10 +141,14 @@ def accuracy_columns(
             columns[f"Accuracy{suffix}"] = result["accuracy"], ".1%"
             if "status" in result:
                 columns[f"Stalls{suffix}"] = (result["status"] == "stalled").sum("seed"), ".0f"
-    for power in tuned_keys(tuned) if tuned is not None else ():
-        values, label = tuned_as_shown(tuned, power)
+    if tuned is not None:
+        values, label = _tuned_power(tuned)
         columns[label] = values.isel(seed=0), ".4g"
     return columns
+
+
+def _tuned_power(tuned: xr.Dataset) -> tuple[xr.DataArray, str]:
+    return tuned_as_shown(tuned, next(iter(tuned_keys(tuned))))
 
 
 def draw_accuracy(axes: Axes, fixed: xr.Dataset, tuned: xr.Dataset | None, key: str) -> None:
@@ -155,7 +159,7 @@ def draw_accuracy(axes: Axes, fixed: xr.Dataset, tuned: xr.Dataset | None, key: 
 
 
 def draw_tuned_power(axes: Axes, tuned: xr.Dataset, key: str) -> None:
-    values, label = tuned_as_shown(tuned, next(iter(tuned_keys(tuned))))
+    values, label = _tuned_power(tuned)
     draw_line(axes, tuned.assign({label: values}), label, key, color="C1")
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter("{x:g}")
@@ -200,6 +204,7 @@ def about_training(settings: Settings, tuned: xr.Dataset | None = None) -> str:
     if tuned is None:
         return f"{text}."
     return (
-        f"{text}, but for the tuned curve. There the power is the best of a search by factors of 3 "
-        f"and then √3, on seeds {listed(tuned.attrs['tuning_seeds'])}, which are not reported."
+        f"{text}, but for the tuned curve. There the power is the best of those tried on seeds "
+        f"{listed(tuned.attrs['tuning_seeds'])}, which are not reported. By default they are a "
+        "factor of 3 apart, and then √3."
     )
