@@ -45,7 +45,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     method = [
         "A drifted bench keeps the calibration of the bench as designed, and a recalibrated one is "
         "calibrated with the fault in place. Both show the weights that were trained as designed. "
-        "Training again would win back more.",
+        "So accuracy is that of inference: training with a fault in place may do better, or with "
+        "noise, worse.",
         "Readings are the relative L2 change of the worst camera, for fixed random frames, with a "
         "weak probe and no noise but the laser's added noise. Accuracy is the mean over the "
         "networks, on up to 200 held-out examples each, with the same noise on every bench.",
@@ -53,19 +54,20 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "between. Its tolerance is interpolated where the worse sign first reaches the limit. The "
         "light is propagated each time, on grids for four times sampling.tolerance. Faults are "
         "ranked within each unit, by their tolerance for the readings of a drifted bench.",
-        "Flatness is the sag of a spherical bow across 10 mm of the panel; `study aberrations` has "
+        "Flatness is the sag of a spherical bow across 10 mm of the panel; the aberration study has "
         "other shapes. Temperature changes the vapour's density. Laser noise is from frame to "
         "frame, and adds in quadrature to the experiment's own.",
         f"The budget gives each of the {found.sizes['fault']} faults its tolerance over "
         f"√{found.sizes['fault']}, as independent errors add in quadrature. Monte Carlo builds "
         f"{found.sizes['draw']} benches for each budget, with every fault uniform within it.",
-        common.about_seeds(trained),
+        f"The networks are those of seeds {listed(found['network'].values)}. A tolerance for "
+        "accuracy rests on a few examples of each, so read it to one figure.",
     ]
     failed = int(found["change"].isnull().sum())
     warnings = [f"{failed} random benches could not be set up, and are left out."] * bool(failed)
     caption = (
         "Each fault's own tolerance; hollow marks reached no limit up to there. Right: random "
-        "benches within the whole budget."
+        "benches within the whole budget, whose limit is dotted."
     )
     return Report(
         "Tolerances of parts", findings, {caption: _figure(found, limit)}, tables, method, warnings
@@ -109,7 +111,7 @@ def _costs(case: xr.Dataset) -> xr.DataArray:
 
 def _budget(case: xr.Dataset, limit: float, lost: float) -> str:
     costs, readings = _costs(case), case["criterion"] == "readings"
-    within, count = int((costs <= (limit if readings else lost)).sum()), int(costs.count())
+    within, count = int((costs.round(9) <= (limit if readings else lost)).sum()), int(costs.count())
     lead = f"Within the {case['bench'].item()} budget for {case['criterion'].item()}"
     if readings:
         found = f"the readings change by a median of {extent(costs)}"
@@ -146,10 +148,9 @@ def _figure(found: xr.Dataset, limit: float) -> Figure:
             axes.scatter(
                 place + np.linspace(-0.25, 0.25, len(costs)), costs, 12, colour, marker=marker
             )
-        common.mark(axes, 100 * limits[criterion], "Limit", vertical=False)
+        common.mark(axes, 100 * limits[criterion], vertical=False)
         axes.set_xticks(range(len(_COLOURS)), [bench.capitalize() for bench in _COLOURS])
         axes.set(ylabel=labels[criterion], xlim=(-0.5, 1.5), title=f"The budget for {criterion}")
-        axes.legend()
     return figure
 
 
