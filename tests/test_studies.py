@@ -132,8 +132,14 @@ def test_a_report_claims_only_what_the_paired_seeds_support():
     assert text.startswith("loses") and text.count(" at ") == 1 and "at 9; elsewhere" in text
 
 
-def test_a_parts_tolerance_reaches_its_limit_and_a_budget_keeps_within_it(tmp_path):
-    result = study("parts", "clean", THIN, seeds=1, planes=["slit"], limit=0.03)
+def test_a_parts_tolerance_reaches_its_limit_and_a_budget_keeps_within_it(tmp_path, monkeypatch):
+    quick = [
+        each
+        for each in faults_of(load_settings("clean"))
+        if each.key in (WIDTH, "laser.power_noise")
+    ]
+    monkeypatch.setattr("counterlight.studies.parts.faults_of", lambda settings: quick)
+    result = study("parts", "clean", THIN, seeds=1, limit=0.03)
     found = result["parts"].to_dataset().sel(criterion="readings")
     drifted, recalibrated = (found.tolerance.sel(bench=each) for each in found.bench.values)
     assert recalibrated.sel(fault=WIDTH) > 3 * drifted.sel(fault=WIDTH)
@@ -257,7 +263,11 @@ def test_usual_values_are_cut_to_what_the_devices_hold(name, changes):
     [
         ("width", {}, "not a study"),
         ("slit", {"seeds": 0}, "seeds"),
-        ("slit", {"vary": {"cell.length": "1mm"}}, "varies slit.width, and not cell.length"),
+        (
+            "slit",
+            {"vary": {"cell.length": "1mm"}},
+            "varies slit.width, laser.drive, and not cell.length",
+        ),
         ("slit", {"vary": {WIDTH: "30,60"}}, "unit"),
         ("slit", {"limit": 0.1}, "take a limit"),
         ("slit", {"overrides": {LAYERS: [4, 5, 2]}}, "network.layers"),

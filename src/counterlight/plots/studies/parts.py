@@ -54,8 +54,8 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "between. Its tolerance is interpolated where the worse sign first reaches the limit. The "
         "light is propagated each time, on grids for four times sampling.tolerance. Faults are "
         "ranked within each unit, by their tolerance for the readings of a drifted bench.",
-        "Flatness is the sag of a spherical bow across 10 mm of the panel; the aberration study has "
-        "other shapes. Temperature changes the vapour's density. Laser noise is from frame to "
+        "Flatness is the sag of a spherical bow across 10 mm of the panel; the aberration study "
+        "has other shapes. Temperature changes the vapour's density. Laser noise is from frame to "
         "frame, and adds in quadrature to the experiment's own.",
         f"The budget gives each of the {found.sizes['fault']} faults its tolerance over "
         f"√{found.sizes['fault']}, as independent errors add in quadrature. Monte Carlo builds "
