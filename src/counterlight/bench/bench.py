@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Complex, Float, Inexact
+from jaxtyping import Complex, Float
 
 from counterlight.bench.apparatus import Apparatus, Weights
 from counterlight.bench.drift import Drift, Wander
@@ -29,7 +29,15 @@ from counterlight.devices.displays import Display
 from counterlight.devices.field_cameras import FieldCameras
 from counterlight.devices.sources import SignedStripes, Source
 from counterlight.engine.bound import BoundTrain, Passage, overlaps
-from counterlight.optics.arrays import Array, Scalar, cast, is_silent, namespace, seeded_normal
+from counterlight.optics.arrays import (
+    Array,
+    Scalar,
+    cast,
+    is_silent,
+    namespace,
+    seeded_normal,
+    settled,
+)
 
 _LEAST_ERROR = 1e-15  # Keeps a frame that has no error finite.
 
@@ -199,7 +207,7 @@ class Bench(Apparatus):
             inputs: From 0 to 1. The last of each frame is the bias.
             noise: From `noise` or `silence`, for as many frames.
         """
-        light = self._train(noise, PUMP_ONLY).forward(self._pump(inputs, noise, PUMP_ONLY))
+        light = self._send_pump(inputs, None, noise, PUMP_ONLY)
         *activations, outputs = (
             self._read(detector, self.field_at(detector, light), noise, PUMP_ONLY)
             for detector in self._facing(probe=False)
@@ -299,12 +307,11 @@ class Bench(Apparatus):
         self, sent: Complex[Array, "... frame y x"], forward: Forward, noise: Noise
     ) -> tuple[Passage, Passage]:
         """The trips of the pump and of the probe, while both are on."""
-        train, weak, pump = self._train(noise, BOTH), self.protocol.iterations == 0, forward.light
-        sent = sent * noise.laser(BOTH, self.power_noise)
-        probe = train.backward(sent, pump, weak)
+        pump = forward.light
+        probe = self._send_probe(sent, pump, noise, BOTH)
         for _ in range(self.protocol.iterations - 1):
-            pump = train.forward(self._pump(forward.inputs, noise, BOTH), probe)
-            probe = train.backward(sent, pump, weak)
+            pump = self._send_pump(forward.inputs, probe, noise, BOTH)
+            probe = self._send_probe(sent, pump, noise, BOTH)
         return pump, probe
 
     def _facing(self, probe: bool) -> list[Detector]:
@@ -347,10 +354,8 @@ class Bench(Apparatus):
         forward: Forward,
         noise: Noise,
     ) -> list[Float[Array, "... frame _"]]:
-        protocol, alone = self.protocol, None
-        if protocol.subtract:
-            sent = sent * noise.laser(PROBE_ONLY, self.power_noise)
-            alone = self._train(noise, PROBE_ONLY).backward(sent, None, protocol.iterations == 0)
+        protocol = self.protocol
+        alone = self._send_probe(sent, None, noise, PROBE_ONLY) if protocol.subtract else None
 
         def reading(camera: Detector) -> Float[Array, "... frame _"]:
             def glow(pump: Passage) -> Float[Array, "... frame _"]:
@@ -379,13 +384,30 @@ class Bench(Apparatus):
         return replace(self.optics.train, slabs=tuple(slabs))
 
     def _pointing(self, noise: Noise, source: Source) -> Complex[Array, "..."]:
-        return self.drift.tilt(noise.wander, source.grid.x) if self.drift and noise.wander else 1.0
+        if not (self.drift and noise.wander):
+            return 1.0
+        return settled(self.drift.tilt(noise.wander, source.grid.x))
 
-    def _pump(
-        self, inputs: Float[Array, "... frame input"], noise: Noise, exposure: int
-    ) -> Inexact[Array, "... frame y x"]:
-        lighting = noise.laser(exposure, self.power_noise) * self._pointing(noise, self.source)
-        return self.pump_amplitude * lighting * self.source.field(inputs)
+    def _send_pump(
+        self,
+        inputs: Float[Array, "... frame input"],
+        probe: Passage | None,
+        noise: Noise,
+        exposure: int,
+    ) -> Passage:
+        field = self.pump_amplitude * self._pointing(noise, self.source) * self.source.field(inputs)
+        laser = noise.laser(exposure, self.power_noise)
+        return self._train(noise, exposure).forward(field, probe, laser)
+
+    def _send_probe(
+        self,
+        sent: Complex[Array, "... frame y x"],
+        pump: Passage | None,
+        noise: Noise,
+        exposure: int,
+    ) -> Passage:
+        weak, laser = self.protocol.iterations == 0, noise.laser(exposure, self.power_noise)
+        return self._train(noise, exposure).backward(sent, pump, weak, laser)
 
     def _read(
         self,

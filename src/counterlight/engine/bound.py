@@ -36,22 +36,30 @@ class BoundTrain(eqx.Module):
         slabs = (slab.seeded(seed * (place + 1)) for place, slab in enumerate(self.slabs))
         return BoundTrain(self.links, tuple(slabs), self.limits)
 
-    def forward(self, values: Values, opposed: Passage | None = None) -> Passage:
-        """Send a beam forwards, through media that an `opposed` beam also saturates."""
-        entering, states = [self.limits.checked(values) if self.limits else values], []
+    def forward(
+        self, values: Values, opposed: Passage | None = None, scale: Values = 1.0
+    ) -> Passage:
+        """Send a beam forwards, through media that an `opposed` beam also saturates.
+
+        `scale` multiplies each frame's field. Under `jit`, beams that differ in nothing else then
+        cross the first link once.
+        """
+        values = self.limits.checked(values) if self.limits else values
+        entering, states, arriving = [scale * values], [], scale * self.links[0].forward(values)
         for place, slab in enumerate(self.slabs):
-            arriving = self.links[place].forward(entering[-1])
             refuse_large_batch(arriving, slab.planes * prod(arriving.shape[-2:]))
             values, state = slab.cross(arriving, opposed and opposed.states[place])
             entering.append(values)
             states.append(state)
-        return Passage(tuple(entering), tuple(states), self.links[-1].forward(entering[-1]))
+            arriving = self.links[place + 1].forward(values)
+        return Passage(tuple(entering), tuple(states), arriving)
 
-    def backward(self, values: Values, pump: Passage | None = None, weak: bool = True) -> Passage:
+    def backward(
+        self, values: Values, pump: Passage | None = None, weak: bool = True, scale: Values = 1.0
+    ) -> Passage:
         """Send a beam backwards, through media as `pump` left them. A `weak` one is linear."""
-        entering, states = [values], []
+        entering, states, arriving = [scale * values], [], scale * self.links[-1].backward(values)
         for place, slab in reversed(list(enumerate(self.slabs))):
-            arriving = self.links[place + 1].backward(entering[0])
             opposed = pump and pump.states[place]
             if weak:
                 values, state = slab.probe(arriving, opposed), None
@@ -59,7 +67,8 @@ class BoundTrain(eqx.Module):
                 values, state = slab.cross(arriving, opposed, reverse=True)
             entering.insert(0, values)
             states.insert(0, state)
-        return Passage(tuple(entering), tuple(states), self.links[0].backward(entering[0]))
+            arriving = self.links[place].backward(values)
+        return Passage(tuple(entering), tuple(states), arriving)
 
 
 def overlaps(link: LinearMap, pump: Values, probe: Values, area: Scalar) -> dict[str, Values]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from counterlight.media.flight import Flight
 from counterlight.media.lines import Doppler, Homogeneous, Line
-from counterlight.media.planar import Filter
+from counterlight.media.planar import Filter, is_worth_folding
 from counterlight.media.slices import Slices
 from counterlight.optics.arrays import Scalar, Values, matmul, namespace
 from counterlight.optics.element import Element, Reach, Sampling, Slab
@@ -66,6 +66,7 @@ class ThinCell(Slab):
 
     nonlinear: ClassVar[bool] = True
     oversampling: ClassVar[float] = 2.4
+    _diffracts: ClassVar[bool] = False
 
     optical_depth: Scalar
     saturation_irradiance: Scalar = eqx.field(default=16.69, kw_only=True)
@@ -138,21 +139,27 @@ class ThinCell(Slab):
         return Sampling(grid, slices, (rows, columns), wide_wandering)
 
     def bind(self, sampling: Sampling, wavelength: float) -> Slices:
-        depth, turned = self.optical_depth / sampling.slices, _turned(sampling.grid)
-        diffraction, flight = self._diffraction(sampling, wavelength, 1), None
+        depth, grid, reach = self.optical_depth / sampling.slices, sampling.grid, _band(sampling)
+        turned, length = _turned(grid), self.advance(Rays(), "x").b
+        folded = self._diffracts and not reach and is_worth_folding(grid.shape[turned])
+        diffraction = bypass = wandering = flight = None
+        if self._diffracts:
+            step = partial(_fresnel, wavelength * length / sampling.slices)
+            rest = partial(_fresnel, wavelength * length * (1 - 1 / sampling.slices))
+            diffraction, bypass = _filter(grid, step, folded, reach), _filter(grid, rest, folded)
+        if self.transport is not None:
+            wandering = _filter(grid, partial(_wandering, self.transport), folded)
         if self.modes and self._has_flights:
-            flight = Flight.of(self.line.memory(), self.modes, sampling.grid, turned)
-        fades_alone = diffraction is not None and not sampling.wide_wandering
+            flight = Flight.of(self.line.memory(), self.modes, grid, turned, folded)
+        fades_alone = self._diffracts and not sampling.wide_wandering
         return Slices(
             self.line,
             depth,
             1 / self.saturation_irradiance,
             diffraction,
-            None
-            if self.transport is None
-            else _filter(sampling.grid, partial(_wandering, self.transport)),
+            wandering,
             self.unabsorbed,
-            self._diffraction(sampling, wavelength, sampling.slices - 1),
+            bypass,
             sampling.slices,
             turned,
             sampling.wide_wandering,
@@ -169,9 +176,6 @@ class ThinCell(Slab):
         """How many slices to take. `spread` is λ f² for the highest spatial frequency f."""
         return 1
 
-    def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
-        return None
-
 
 class SlicedCell(ThinCell):
     """A vapour cell in which the beam diffracts and is depleted as it goes: dI/dz = −α(I/Iₛ) I.
@@ -184,6 +188,7 @@ class SlicedCell(ThinCell):
     """
 
     oversampling: ClassVar[float] = 1.6  # Diffraction smooths what a single slice would not.
+    _diffracts: ClassVar[bool] = True
 
     length: Scalar
     line: Line = eqx.field(default_factory=Doppler, kw_only=True)
@@ -204,17 +209,21 @@ class SlicedCell(ThinCell):
         count = _SLICES * sqrt(depth * (slice_error * depth + phase) * _USUAL_TOLERANCE / tolerance)
         return refinement * round_size(max(2, ceil(self.margins.slices * count)))
 
-    def _diffraction(self, sampling: Sampling, wavelength: float, steps: int) -> Filter | None:
-        distance = self.length * steps / sampling.slices
-        xp = namespace(distance)
-        reach = sampling.padding[_turned(sampling.grid)] if steps == 1 else None
-        return _filter(
-            sampling.grid, lambda f: xp.exp(-1j * np.pi * wavelength * distance * f**2), reach
-        )
-
 
 def _turned(grid: Grid) -> bool:
     return grid.x.size > 2 * grid.y.size
+
+
+def _band(sampling: Sampling) -> int | None:
+    """How far one slice's diffraction reaches along the long axis, if a banded matrix pays."""
+    long = _turned(sampling.grid)
+    reach = sampling.padding[long]
+    return reach if reach and sampling.grid.shape[long] >= _BANDED * reach else None
+
+
+def _fresnel(area: Scalar, frequency: np.ndarray) -> Values:
+    """The transfer function of free space, where `area` is the wavelength times the distance."""
+    return namespace(area).exp(-1j * np.pi * area * frequency**2)
 
 
 def _wandering(transport: Scalar, frequency: np.ndarray) -> Values:
@@ -225,7 +234,7 @@ def _wandering(transport: Scalar, frequency: np.ndarray) -> Values:
 
 
 def _filter(
-    grid: Grid, transfer: Callable[[np.ndarray], Values], reach: int | None = None
+    grid: Grid, transfer: Callable[[np.ndarray], Values], folded: bool, reach: int | None = None
 ) -> Filter:
     """An even transfer function as a matrix on each axis. Light that leaves does not wrap round.
 
@@ -247,6 +256,4 @@ def _filter(
         return (kernel(axis, 3 * reach) * fading)[np.abs(lags)]
 
     long, short = (grid.x, grid.y) if _turned(grid) else (grid.y, grid.x)
-    if reach and long.size >= _BANDED * reach:
-        return Filter.of(block(long, reach), matrix(short))
-    return Filter.of(matrix(long), matrix(short))
+    return Filter.of(block(long, reach) if reach else matrix(long), matrix(short), folded)

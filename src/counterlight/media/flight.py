@@ -18,6 +18,7 @@ import equinox as eqx
 import numpy as np
 from jaxtyping import Float, Int
 
+from counterlight.media import planar
 from counterlight.media.lookup import look_up
 from counterlight.media.vapour import mean_chord
 from counterlight.optics.arrays import Array, contract, matmul, namespace
@@ -91,9 +92,17 @@ class Flight(eqx.Module):
 
     @classmethod
     def of(
-        cls, memory: Float[Array, "here upstream 2"], modes: Grid, grid: Grid, turned: bool
+        cls,
+        memory: Float[Array, "here upstream 2"],
+        modes: Grid,
+        grid: Grid,
+        turned: bool,
+        folded: bool,
     ) -> "Flight":
-        """For arrays that end in (y, x) if they are `turned`, and otherwise in (x, y)."""
+        """For arrays that end in (y, x) if they are `turned`, and otherwise in (x, y).
+
+        The last axis is `folded` as in `planar`, if that is set.
+        """
         order = slice(None, None, 1 if turned else -1)
         axes, samples = (modes.y, modes.x)[order], (grid.y, grid.x)[order]
         (steps, shares, paths), shape = flights(*axes), modes.shape[order]
@@ -101,11 +110,14 @@ class Flight(eqx.Module):
         inside = ((places >= 0) & (places < shape)).all(axis=-1)
         others = np.where(inside, places @ [shape[1], 1], shape[0] * shape[1])
         means, spreads = (tuple(map(f, axes, samples, strict=True)) for f in (_mean, _spread))
+        if folded:
+            means, spreads = ((short, planar.folded(long)) for short, long in (means, spreads))
         return cls(memory, means, spreads, others.astype(np.int32), shares, paths)
 
     def in_modes(self, saturation: Float[Array, "... a b"]) -> Float[Array, "... _ _"]:
         """Each mode's mean."""
-        return contract("...ab,ia,jb->...ij", saturation, *self.means)
+        short, long = self.means  # The last axis first, so that the samples need no transposing.
+        return contract("...aj,ia->...ij", matmul(saturation, long.T), short)
 
     def thinning(self, modes: Float[Array, "... a b"]) -> list[Float[Array, "... a b"]]:
         """ln ⟨R⟩ in each mode, for a beam of these mean saturations and for an opposed one."""

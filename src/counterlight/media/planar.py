@@ -7,12 +7,12 @@ complex matrix is one real product, with no copying between them.
 import equinox as eqx
 import numpy as np
 
-from counterlight.optics.arrays import Values, matmul, namespace
+from counterlight.optics.arrays import Values, matmul, namespace, settled
 
 _ONE_PRODUCT = 96
 """From so many rows, one product for all frames is quicker than one for each, copies included."""
 
-_FOLDED = 48
+_FOLDED = 96
 """From so many samples, the even and the odd part are quicker apart, in half the arithmetic."""
 
 
@@ -23,6 +23,18 @@ def pack(values: Values) -> Values:
 
 def unpack(planar: Values) -> Values:
     return planar[..., 0, :] + 1j * planar[..., 1, :]
+
+
+def folded(values: Values) -> Values:
+    """With the far half of the last axis reversed, or put back. Mirror images then line up."""
+    half = values.shape[-1] // 2
+    near, far = values[..., :half], values[..., half:]
+    return namespace(values).concatenate([near, far[..., ::-1]], axis=-1)
+
+
+def is_worth_folding(size: int) -> bool:
+    """Whether a field of so many samples diffracts sooner as its even and its odd part."""
+    return size >= _FOLDED and size % 2 == 0
 
 
 def irradiance(planar: Values) -> Values:
@@ -46,33 +58,42 @@ class Filter(eqx.Module):
     Both must be the same when their axis is mirrored. A complex `along_y` that is twice as wide as
     it is high is one block of a banded matrix. A long square one is kept as two of half the size,
     for the field's even part and for its odd part.
+
+    Attributes:
+        takes_folded: Whether values come and go `folded`. XLA is slow to reverse an axis, so a
+            march through many slices does it once.
     """
 
     along_y: Values
     along_x: Values
+    takes_folded: bool = eqx.field(static=True)
 
     @classmethod
-    def of(cls, along_y: Values, along_x: Values) -> "Filter":
+    def of(cls, along_y: Values, along_x: Values, takes_folded: bool) -> "Filter":
         xp = namespace(along_y, along_x)
         if not xp.iscomplexobj(along_y):
-            return cls(along_y.T, along_x)
+            return cls(
+                folded(folded(along_y).T) if takes_folded else along_y.T, along_x, takes_folded
+            )
         turn = xp.asarray([[0, -1], [1, 0]])
 
         def real(matrix: Values) -> Values:
             return (xp.kron(xp.eye(2), matrix.real) + xp.kron(turn, matrix.imag)).T
 
         size, half = along_y.shape[1], len(along_y) // 2
-        if size == 2 * half >= _FOLDED:
+        if size == len(along_y) and is_worth_folding(size):
             near, far = along_y[:half, :half] / 2, along_y[:half, : half - 1 : -1] / 2
             rows = xp.stack([real(near + far), real(near - far)])
         else:
             rows = real(along_y)
-        return cls(rows, xp.kron(along_x.real, xp.eye(2)) + xp.kron(along_x.imag, turn))
+        columns = xp.kron(along_x.real, xp.eye(2)) + xp.kron(along_x.imag, turn)
+        return cls(rows, columns, takes_folded)
 
     def __call__(self, values: Values) -> Values:
         xp = namespace(self, values)
         if self.along_y.ndim == 3:
-            rows = self._by_halves(values)
+            rows = self._by_halves(values if self.takes_folded else folded(values))
+            rows = rows if self.takes_folded else folded(rows)
         elif len(self.along_y) == self.along_y.shape[1]:
             rows = matmul(values.reshape(-1, len(self.along_y)), self.along_y)
         else:
@@ -87,12 +108,12 @@ class Filter(eqx.Module):
 
     def _by_halves(self, values: Values) -> Values:
         half = values.shape[-1] // 2
-        near, far = values[..., :half], values[..., : half - 1 : -1]
+        near, far = values[..., :half], values[..., half:]
         even, odd = (
-            matmul(part.reshape(-1, 2 * half), matrix).reshape(part.shape)
+            matmul(settled(part).reshape(-1, 2 * half), matrix).reshape(part.shape)
             for part, matrix in zip((near + far, near - far), self.along_y, strict=True)
         )
-        return namespace(even).concatenate([even + odd, (even - odd)[..., ::-1]], axis=-1)
+        return namespace(even).concatenate([even + odd, even - odd], axis=-1)
 
     def _by_blocks(self, rows: Values) -> Values:
         """Each block of y comes from itself and half a block on either side."""

@@ -58,10 +58,11 @@ class SliceTable(eqx.Module):
             column, v = locate(opposed, count + 1)
             found = _entries(self.squares.reshape(8, -1), row * count + column)
             terms = [found[n] + v * found[n + 4] for n in range(4)]
-        real, imaginary = terms[0] + u * terms[2], terms[1] + u * terms[3]
+        slope = settled(terms[2])
+        real, imaginary = settled(terms[0] + u * slope), settled(terms[1] + u * terms[3])
         # α(exit) / α(entry) = 1 − dL / d ln s. Its root is α(exit) over the mean α, which is the
         # power of the depth that L grows as.
-        growth = xp.sqrt(xp.maximum(1 - terms[2] / knot_step(count + 1), 0.01))
+        growth = settled(xp.sqrt(xp.maximum(1 - slope / knot_step(count + 1), 0.01)))
         if change is not None:
             scale = xp.exp(growth * change)
             real, imaginary = real * scale, imaginary * scale

@@ -65,7 +65,7 @@ class Slices(Crossing):
 
     def upright(self, imprinted: Values) -> Values:
         """One of an imprint's arrays, indexed [..., y, x]."""
-        return imprinted if self.turned else imprinted.swapaxes(-1, -2)
+        return self._swapped(self._folded(imprinted))
 
     def warmed(self, kelvin: Scalar) -> "Slices":
         return replace(self, thickening=self.density_slope * kelvin)
@@ -145,6 +145,13 @@ class Slices(Crossing):
             return saturation
         return namespace(self, saturation).maximum(self.wandering(saturation), 0)
 
+    def _swapped(self, values: Values) -> Values:
+        return values if self.turned else values.swapaxes(-1, -2)
+
+    def _folded(self, values: Values) -> Values:
+        folds = self.diffraction is not None and self.diffraction.takes_folded
+        return planar.folded(values) if folds else values
+
     def _march(
         self,
         step: Callable[[Values, Any], tuple[Values, Any]],
@@ -152,7 +159,7 @@ class Slices(Crossing):
         left: Any,
         reverse: bool,
     ) -> tuple[Values, Any]:
-        entering = field = planar.pack(self.upright(values))
+        entering = field = self._folded(planar.pack(self._swapped(values)))
         xp = namespace(self, values, left)
 
         def advance(field: Values, item: tuple[Values, Any]) -> tuple[Values, Any]:
@@ -177,4 +184,4 @@ class Slices(Crossing):
             # Only the cross term with its own share of the reference is read, so shares add.
             free = entering if self.bypass is None else self.bypass(entering)
             field = field + self.unabsorbed * (free - field)
-        return self.upright(planar.unpack(field)), imprints
+        return self._swapped(planar.unpack(self._folded(field))), imprints
