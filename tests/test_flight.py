@@ -144,3 +144,25 @@ def test_a_bench_gives_its_cells_their_modes():
     assert replace(first.y, size=12) == second.x and first.x.width == approx(settings.slit.width)
     grounded = cl.load_settings("paper", {"cell.flight": False})
     assert cl.network_of(grounded).media[0].modes is None
+
+
+@pytest.mark.parametrize("reach", [0, 4])
+@pytest.mark.parametrize("turned", [False, True])
+def test_folding_a_long_axis_changes_no_beam_or_imprint(monkeypatch, turned, reach):
+    order = slice(None, None, -1 if turned else 1)
+    grid = Grid(*(Axis(96, 6e-6, 20e-6), Axis(7, 20e-6))[order])
+    options = {"modes": Grid(*(ROW, ONE)[order]), "transport": 5e-6, "unabsorbed": 0.1}
+    cell = cl.SlicedCell(4.0, 2e-3, line=rubidium(), **options)
+    pump, probe = 10 * np.random.default_rng(0).normal(size=(2, 3, *grid.shape, 2)) @ [1, 1j]
+
+    def crossed():
+        slices = cell.bind(Sampling(grid, 3, (reach, reach)), D2)
+        leaving, state = slices.cross(pump)
+        back = slices.cross(probe, state, reverse=True)[0], slices.probe(probe, state)
+        return slices.bypass.along_y.ndim, leaving, *back, slices.upright(state.absorbed)
+
+    folded = crossed()
+    monkeypatch.setattr("counterlight.media.planar._FOLDED", 1000)
+    plain = crossed()
+    assert (folded[0], plain[0]) == (3, 2)
+    assert max(map(error, folded[1:], plain[1:])) < 1e-12

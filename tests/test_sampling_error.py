@@ -73,6 +73,16 @@ def test_training_states_the_error_of_its_last_weights_and_repeats_a_run_that_mi
     assert np.isnan(cl.train(settings, bench=replace(coarse, gauge=None)).sampling_error)
 
 
+@pytest.mark.parametrize("preset", ["clean", "convolutional"])
+def test_a_trial_with_no_errors_gives_the_pumps_readings_alone(preset):
+    setup = cl.Setup(cl.load_settings(preset), effort=0)
+    trial, bench = setup.trials(few=True)[0], setup.bench()
+    every, alone = (bench.quiet_readings(*each) for each in (trial, trial._replace(errors=None)))
+    assert set(alone) == {name for name in every if not name.startswith(("delta", "gradient"))}
+    for name, values in alone.items():
+        np.testing.assert_array_equal(values, every[name])
+
+
 def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):
     monkeypatch.setattr("counterlight.bench.ladder._MOST_STEPS", 0)
     with pytest.raises(

@@ -71,6 +71,8 @@ def test_the_slit_command_leaves_a_report_and_resumes(tmp_path, capsys):
     assert not page.tags & {"script", "link"}
     assert f"{float(wide.slit_transmission):.1%} at 240 µm" in page.text
     assert study_report(result).findings == printed["findings"]
+    (stalls,) = json.loads(result["training"].attrs["notes"])  # One epoch is too few.
+    assert f"In the group 'training': {stalls}" in printed["notes"]
 
     with pytest.raises(SystemExit):
         main(command)

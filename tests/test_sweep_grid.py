@@ -74,6 +74,7 @@ def test_each_point_has_the_settings_that_it_would_have_alone():
         ({"cell.optical_depth": "1:2:1000000000000"}, {}, "limit of 100,000"),
         ({"cell.optical_depth": "1:2:400", "cell.rb85": "0.5:1:400"}, {}, "160,000 points"),
         ({}, {"seeds": 10**12}, "limit of 100,000"),
+        ({}, {"overrides": {"slit.width": "9 um", "Slit.Width": "8 um"}}, "twice"),
         ({}, {"seeds": 0}, "seeds = 0"),
         ({}, {"batch": 0}, "batch = 0"),
         ({}, {"measure": "fit"}, "train or characterize"),
@@ -128,3 +129,12 @@ def test_editing_the_physics_changes_the_fingerprint_and_checks_need_no_jax(tmp_
     original = SweepGrid("clean", {"slit.width": "30um"}).points[0].fingerprint
     assert fingerprint_after_editing("plots/style.py") == original
     assert fingerprint_after_editing("media/cell.py") != original
+
+
+def test_a_sweep_keeps_the_file_as_it_was_at_its_start(tmp_path):
+    path = tmp_path / "bench.toml"
+    path.write_text('preset = "clean"\n[slit]\nwidth = "40 um"\n')
+    grid = SweepGrid(path, {"cell.optical_depth": [3, 5]}, tune="laser.drive")
+    path.write_text('preset = "clean"\n[slit]\nwidth = "90 um"\n')
+    grid.retune([{"laser.drive": "20 uW"}] * 2)
+    assert [point.settings.slit.width for point in grid.points] == [40e-6] * 2

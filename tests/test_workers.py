@@ -22,7 +22,7 @@ def test_each_item_comes_back_once_and_only_a_fatal_one_is_given_up(tmp_path):
         return item**2, os.getpid()
 
     found = list(in_workers(job, range(9), 2))
-    assert sorted(item for item, _ in found) == list(range(9))
+    assert sorted(place for place, _ in found) == list(range(9))
     values = dict(found)
     assert isinstance(values.pop(7), WorkerDied)
     assert all(square == item**2 and pid != os.getpid() for item, (square, pid) in values.items())

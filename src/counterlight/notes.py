@@ -1,7 +1,7 @@
 """Warnings, as about what a file holds that is left out. They are logged, and kept in results."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, wraps
@@ -26,6 +26,12 @@ def collected() -> Iterator[list[str]]:
         yield notes
     finally:
         _listening.reset(token)
+
+
+def listed(words: Iterable[Any]) -> str:
+    """For a sentence: "a, b and c"."""
+    *others, last = [str(word) for word in words] or ["none"]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def so_far() -> list[str]:

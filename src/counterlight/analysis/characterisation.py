@@ -20,6 +20,7 @@ from counterlight.learning.datasets import TASKS, Examples, with_bias
 from counterlight.learning.losses import LOSSES
 from counterlight.learning.run import stream
 from counterlight.media.cell import ThinCell
+from counterlight.notes import collected
 from counterlight.optics.arrays import squared_modulus, stack
 from counterlight.optics.grid import Axis, Grid
 from counterlight.results import labelled
@@ -53,8 +54,9 @@ def characterize(
         overrides: Changes to the settings, as for `load_settings`.
         setup: Stands in for the one that the settings describe. The seed still comes from them.
     """
-    settings = load_settings(experiment, overrides)
-    setup = setup or Setup(settings)
+    with collected() as notes:
+        settings = load_settings(experiment, overrides)
+        setup = setup or Setup(settings)
     bench, rng = setup.bench(), stream(settings, "products")
     runs = [random_products(setup.bench(cell=False), rng), random_products(bench, rng)]
     alignments, halving = gradient_cosines(bench, settings), half_absorption_irradiance(setup)
@@ -74,7 +76,7 @@ def characterize(
     if bench.has_matrix_layers:
         coords |= {"product": ["mvm1", "mvm2a", "mvm2b"], "axis": ["y", "x"]}
     found = {name: values for name, values in variables.items() if values is not None}
-    notes = [] if bench.has_matrix_layers else [_NO_MATRICES]
+    notes += [] if bench.has_matrix_layers else [_NO_MATRICES]
     return labelled("characterisation", settings, found, coords, notes)
 
 

@@ -16,6 +16,7 @@ from counterlight.learning.run import Run, split_seed, stream
 from counterlight.learning.sampling import bench_to_repeat_on, error_in_use
 from counterlight.learning.steps import infer
 from counterlight.learning.trained import trained_run, weights_for
+from counterlight.notes import collected
 from counterlight.optics.arrays import cast, stack
 from counterlight.results import file_hashes, labelled, settings_of
 from counterlight.settings.loading import load_settings
@@ -48,14 +49,15 @@ def evaluate(
         >>> trained = cl.train("clean", {"training.epochs": 2})
         >>> drifted = cl.evaluate(trained, {"slit.decentre": "20 um"}, hold_calibration=True)
     """
-    result = trained_run(run)
-    trained, changed = trained_and_changed(result, overrides, edit)
+    with collected() as notes:
+        result = trained_run(run)
+        trained, changed = trained_and_changed(result, overrides, edit)
     weights = weights_for([each.shape for each in network_of(changed).displays], result)
     held = Setup.for_training(trained, edit).calibration if hold_calibration else None
     # Nothing is trained, so no method need prepare itself.
     scored = changed.with_values({"training.gradient": "optical"})
     trial = Run(scored, Setup.for_training(changed, edit, calibration=held).bench())
-    while finer := bench_to_repeat_on(trial, weights, error := error_in_use(trial, weights)):
+    while finer := bench_to_repeat_on(trial, in_use := error_in_use(trial, weights)):
         trial.restart(finer)
     # The training drew one set of noise before its first epoch, and one after each.
     for _ in range(result.sizes["epoch"] - 1):
@@ -70,12 +72,12 @@ def evaluate(
     variables = {
         "accuracy": accuracy,
         "loss": loss,
-        "sampling_error": error,
+        "sampling_error": in_use.error,
         "trained_accuracy": float(result.accuracy[-1]),
         "outputs": (("held_out", "output"), outputs),
         "validation_labels": ("held_out", trial.validation.labels),
     }
-    found = labelled("evaluation", changed, variables)
+    found = labelled("evaluation", changed, variables, notes=notes)
     return found.assign_attrs(calibration="held" if held else "made afresh")
 
 

@@ -58,29 +58,30 @@ def worker_count(settings: Settings, jobs: int, asked: int | None = None) -> int
 
 def in_workers[Item, Value](
     function: Callable[[Item], Value], items: Sequence[Item], count: int
-) -> Generator[tuple[Item, Value | WorkerDied]]:
-    """Yield each item with its value, as soon as it is done.
+) -> Generator[tuple[int, Value | WorkerDied]]:
+    """Yield each item's place with its value, as soon as it is done.
 
     Each worker starts on its own stretch of the items, so that neighbours share what it has set up
     and compiled. One that runs out takes half of the longest stretch. One that dies, as for lack of
     memory, is not replaced until none is left; only then is its item given up.
     """
     if count == 1:
-        yield from ((item, function(item)) for item in items)
+        yield from enumerate(map(function, items))
         return
     threads = max(loky.cpu_count() // count, 1)
     stretches = [
-        deque(items[len(items) * n // count : len(items) * (n + 1) // count]) for n in range(count)
+        deque(range(len(items) * n // count, len(items) * (n + 1) // count)) for n in range(count)
     ]
-    running: dict[Future, tuple[loky.ProcessPoolExecutor, deque[Item], Item, bool]] = {}
+    running: dict[Future, tuple[loky.ProcessPoolExecutor, deque[int], int, bool]] = {}
 
-    def start(worker: loky.ProcessPoolExecutor, own: deque[Item], alone: bool) -> None:
+    def start(worker: loky.ProcessPoolExecutor, own: deque[int], alone: bool) -> None:
         if not own:
             longest = max(stretches, key=len)
             own.extendleft([longest.pop() for _ in range((len(longest) + 1) // 2)])
         if own:
-            item = own.popleft()
-            running[worker.submit(_call, function, item, code_version())] = worker, own, item, alone
+            place = own.popleft()
+            future = worker.submit(_call, function, items[place], code_version())
+            running[future] = worker, own, place, alone
         else:
             _idle.append((threads, worker))
 
@@ -91,15 +92,15 @@ def in_workers[Item, Value](
             future = next(iter(wait(running, return_when=FIRST_COMPLETED).done))
             died = isinstance(future.exception(), BrokenExecutor)
             value = WorkerDied() if died else future.result()
-            worker, own, item, alone = running.pop(future)
+            worker, own, place, alone = running.pop(future)
             if died and not alone:
-                own.appendleft(item)
+                own.appendleft(place)
             if not died:
                 start(worker, own, alone=not running)
             elif not running:
                 start(_worker(threads), own, alone=True)
             if alone or not died:
-                yield item, value
+                yield place, value
     finally:
         for worker, *_ in running.values():
             worker.shutdown(kill_workers=True)

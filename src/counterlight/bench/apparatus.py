@@ -97,14 +97,17 @@ class Apparatus(eqx.Module):
         self,
         weights: Weights,
         inputs: Float[Array, "frame input"],
-        errors: Float[Array, "frame output"],
+        errors: Float[Array, "frame output"] | None,
     ) -> dict[str, Float[Array, "..."]]:
-        """All that training reads, by name, with no noise and nothing to compile."""
+        """All that training reads, by name, with no noise and nothing to compile.
+
+        With no `errors`, it is what the pump alone gives.
+        """
         weights, inputs, errors = cast((weights, inputs, errors), self.dtype)
         quiet = self.silence(len(inputs))
         bench = self.with_ideal_sensors().showing(weights, quiet)
         forward = bench.forward(inputs, quiet)
-        gradients = enumerate(bench.gradients(errors, forward, quiet), 1)
+        gradients = () if errors is None else enumerate(bench.gradients(errors, forward, quiet), 1)
         return {"outputs": forward.outputs, **{f"gradient{n}": each for n, each in gradients}}
 
 

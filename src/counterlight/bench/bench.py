@@ -263,14 +263,14 @@ class Bench(Apparatus):
         self,
         weights: Weights,
         inputs: Float[Array, "... frame input"],
-        errors: Float[Array, "... frame output"],
+        errors: Float[Array, "... frame output"] | None,
     ) -> dict[str, Float[Array, "..."]]:
         """With matrix layers, every camera's reading; their weights may then have leading axes."""
         if not self.has_matrix_layers:
             return super().quiet_readings(weights, inputs, errors)
         shown, silence = cast((weights, inputs, errors), self.dtype), self.silence(inputs.shape[-2])
-        readings = self.with_ideal_sensors().measure(*shown, silence)
-        return dict(zip((each.name for each in self.detectors), readings, strict=True))
+        readings = self.with_ideal_sensors().measure(*shown, silence, probed=errors is not None)
+        return dict(zip((each.name for each in self.detectors), readings, strict=False))
 
     def field_at(self, detector: Bins, light: Passage) -> Complex[Array, "... bin point"]:
         """The field that one beam's trip leaves in each of a detector's bins."""

@@ -13,17 +13,21 @@ _DARK = 1e-6
 
 
 class Trial(NamedTuple):
-    """Weights to show, with inputs (frames, inputs) and errors (frames, outputs) to send."""
+    """Weights to show, with inputs (frames, inputs) and errors (frames, outputs) to send.
+
+    With no errors, no probe is sent.
+    """
 
     weights: tuple[np.ndarray, ...]
     inputs: np.ndarray
-    errors: np.ndarray
+    errors: np.ndarray | None
 
     def frame_by_frame(self) -> Iterator["Trial"]:
         """The same, with one frame in each. Weights that have leading axes are split too."""
         for index in np.ndindex(self.inputs.shape[:-1]):
             weights = tuple(each[index[:-1]] for each in self.weights)
-            yield Trial(weights, self.inputs[index][None], self.errors[index][None])
+            errors = None if self.errors is None else self.errors[index][None]
+            yield Trial(weights, self.inputs[index][None], errors)
 
 
 class Gauge:

@@ -9,6 +9,7 @@ from counterlight.bench.bench import Bench
 from counterlight.learning.datasets import TASKS
 from counterlight.learning.run import Run
 from counterlight.learning.trained import weights_of
+from counterlight.notes import listed
 from counterlight.optics.arrays import cast, relative_error
 
 if TYPE_CHECKING:
@@ -100,5 +101,5 @@ def _of_the_neurons(run: Run, result: "xr.Dataset") -> Iterator[str]:
 
 
 def _neurons(chosen: np.ndarray) -> str:
-    *others, last = map(str, np.flatnonzero(chosen) + 1)
-    return f"neurons {', '.join(others)} and {last} are" if others else f"neuron {last} is"
+    numbers = listed(np.flatnonzero(chosen) + 1)
+    return f"neurons {numbers} are" if chosen.sum() > 1 else f"neuron {numbers} is"

@@ -97,9 +97,9 @@ def train_together(
         return [jax.tree.map(itemgetter(place), together) for place in range(len(runs))]
 
     def finished(run: Run, history: History) -> "xr.Dataset":
-        error = error_in_use(run, history.final)
+        in_use = error_in_use(run, history.final)
         with collected() as notes:
-            finer = bench_to_repeat_on(run, history.final, error)
+            finer = bench_to_repeat_on(run, in_use)
         if finer:
             run.restart(finer)
             return finished(run, histories([run])[0])
@@ -108,7 +108,7 @@ def train_together(
         marks = dict.fromkeys(given, "given from Python, in place of the settings' own")
         result = training_result(run, history, recipe.loss)
         marks["status"], marks["diagnosis"] = verdict(run, result)
-        result = result.assign(sampling_error=error).assign_attrs(marks)
+        result = result.assign(sampling_error=in_use.error).assign_attrs(marks)
         return with_notes(result, [*notes, marks["diagnosis"]])
 
     return list(map(finished, runs, histories(runs), strict=True))

@@ -3,8 +3,9 @@
 import json
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,7 +91,18 @@ def recorded_settings(record: Mapping[str, Any]) -> Settings:
 
 def loaded(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -> Loaded:
     """As `load_settings`, but leaving it to the caller to refuse changes that have no effect."""
-    outline, base, stored, version = _stated(experiment)
+    return loader(experiment)(overrides)
+
+
+def loader(experiment: Experiment) -> Callable[[Mapping[str, Any] | None], Loaded]:
+    """`loaded` for any overrides. The file is read now, so that later edits to it do not count."""
+    return partial(_overridden, experiment, _stated(experiment))
+
+
+def _overridden(
+    experiment: Experiment, stated: _Stated, overrides: Mapping[str, Any] | None
+) -> Loaded:
+    outline, base, stored, version = stated
     earlier = experiment if isinstance(experiment, Settings) else None
     added = _flatten(overrides or {})
     if "train" in added and read_tables(added.pop("train")).outline != outline:

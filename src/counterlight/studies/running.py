@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from counterlight.analysis.sweeps.running import sweep
 from counterlight.analysis.sweeps.values import Tune
 from counterlight.analysis.workers import WorkerDied, in_workers, worker_count
 from counterlight.errors import CounterlightError, SettingsError
-from counterlight.results import labelled, load_result
+from counterlight.results import file_notes, labelled, load_result, notes_of
 from counterlight.settings.loading import Experiment, load_settings
 from counterlight.settings.model import Settings
 from counterlight.settings.presets import DEFAULT_PRESET
@@ -96,7 +95,14 @@ class Work:
         self._stages = module.STAGES
         measured = module.measure(self)
         worst = {"sampling_error": max(self._sampling_errors)}
-        root = labelled("study", self.settings, worst).assign_attrs(
+        shared = file_notes(self.settings)
+        notes = [
+            f"In the group {name!r}: {text}"
+            for name, group in measured.items()
+            for text in notes_of(group)
+            if text not in shared
+        ]
+        root = labelled("study", self.settings, worst, notes=notes).assign_attrs(
             study=self.request.name, limit=self.request.limit
         )
         return xr.DataTree.from_dict({"/": root, **measured})
@@ -144,9 +150,8 @@ class Work:
     ) -> list[Value]:
         """The value of each item, worked out on every core."""
         count, found = worker_count(self.settings, len(items), self._workers), {}
-        job = partial(_of_numbered, function)
-        with closing(in_workers(job, list(enumerate(items)), count)) as finished:
-            for (place, _), value in finished:
+        with closing(in_workers(function, items, count)) as finished:
+            for place, value in finished:
                 if isinstance(value, WorkerDied):
                     raise value
                 found[place] = value
@@ -157,7 +162,3 @@ class Work:
     def _report(self, done: int, total: int) -> None:
         if self._progress:
             self._progress(round(100 * (self._stage + done / total)), 100 * self._stages)
-
-
-def _of_numbered(function: Callable[[Any], Any], numbered: tuple[int, Any]) -> Any:
-    return function(numbered[1])

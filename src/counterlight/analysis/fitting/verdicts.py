@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from counterlight.analysis.fitting.freedoms import STRIDE, Freedoms
 from counterlight.analysis.fitting.search import Minimum
 from counterlight.analysis.measurements import Measurements
+from counterlight.notes import listed
 
 FITTED, UNSEEN, CONFOUNDED, ON_LIMIT = "fitted", "unseen", "confounded", "on a limit"
 WEAK, EITHER_SIGN = "weakly fixed", "either sign"
@@ -79,9 +80,8 @@ def about_settings(
     keys: Sequence[str], status: Sequence[str], covariance: np.ndarray, either: Sequence[int]
 ) -> Iterator[str]:
     for group in alike(covariance):
-        *others, last = (keys[n] for n in group)
         text = _MESSAGES[CONFOUNDED] if group in confounded(covariance) else _CORRELATED
-        yield text.format(f"{', '.join(others)} and {last}")
+        yield text.format(listed(keys[n] for n in group))
     for n, (key, word) in enumerate(zip(keys, status, strict=True)):
         words = ({word, EITHER_SIGN} if n in either else {word}) - {CONFOUNDED}
         yield from (text.format(key) for each, text in _MESSAGES.items() if each in words)

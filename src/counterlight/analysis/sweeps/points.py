@@ -12,7 +12,7 @@ from counterlight.errors import SettingsError
 from counterlight.notes import collected, note
 from counterlight.results import code_version, file_hashes
 from counterlight.settings.idle import idle_settings
-from counterlight.settings.loading import Experiment, known_keys, loaded
+from counterlight.settings.loading import Experiment, known_keys, loader
 from counterlight.settings.model import Settings
 
 SCORES = {"train": "accuracy", "characterize": "gradient_cosine"}
@@ -74,9 +74,8 @@ class SweepGrid:
             raise SettingsError(f"{SEED} is varied, and seeds = {seeds}. Keep one of the two.")
         self.tuned = read_tuned(known, tune, written)
 
-        self._experiment = experiment
-        self._start = {key.strip().lower(): value for key, value in (overrides or {}).items()}
-        self._start |= {key: values[0] for key, values in written.items()}
+        self._load, self._overrides = loader(experiment), dict(overrides or {})
+        self._first = {key: values[0] for key, values in written.items()}
         self._idle: dict[str, str] = {}
         self._counting: set[str] = set()
         with collected() as self.notes:
@@ -109,7 +108,11 @@ class SweepGrid:
             raise SettingsError(never[0])
 
     def settings_at(self, chosen: Mapping[str, Any]) -> Settings:
-        found = loaded(self._experiment, self._start | dict(chosen))
+        chosen = self._first | dict(chosen)
+        others = {
+            k: value for k, value in self._overrides.items() if k.strip().lower() not in chosen
+        }
+        found = self._load(others | chosen)
         self._idle.update(found.idle_changes())
         self._counting.update(found.changed - found.idle.keys())
         return found.settings

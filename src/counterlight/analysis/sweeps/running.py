@@ -132,5 +132,6 @@ class Runner:
         else:
             job = partial(measuring.measure_alone, measure=measure, sweep=uuid4().hex)
             with closing(in_workers(job, points, count)) as finished:
-                for point, found in finished:
-                    yield point, Outcome.failure(found) if isinstance(found, WorkerDied) else found
+                for place, found in finished:
+                    died = isinstance(found, WorkerDied)
+                    yield points[place], Outcome.failure(found) if died else found

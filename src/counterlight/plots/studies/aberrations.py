@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from counterlight.notes import listed
 from counterlight.plots.names import quantity
 from counterlight.plots.report import Report
 from counterlight.plots.studies import common
-from counterlight.plots.studies.common import Groups, extent, listed, setting, spread
+from counterlight.plots.studies.common import Groups, extent, setting, spread
 from counterlight.plots.style import BLUE, ORANGE, styled
 from counterlight.plots.sweep import draw_line
 from counterlight.settings.model import Settings

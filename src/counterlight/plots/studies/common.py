@@ -1,7 +1,6 @@
 """Wording and drawing that the studies' reports share."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 
 from counterlight.analysis.intervals import FEWEST_TO_COMPARE, paired_difference
 from counterlight.analysis.sweeps.summaries import over_seeds, tuned_keys
+from counterlight.notes import listed
 from counterlight.plots.names import quantity
 from counterlight.plots.style import GREY
 from counterlight.plots.sweep import axis_label, draw_line, shown, tick_texts, tuned_as_shown
@@ -60,7 +60,11 @@ def setting(result: xr.Dataset, key: str) -> str:
 
 def best(result: xr.Dataset, variable: str, key: str) -> xr.Dataset:
     """The point along `key` with the highest mean."""
-    return result.isel({key: int(np.argmax(mean(result[variable]).fillna(-np.inf).values))})
+    return result.isel({key: _highest(result[variable])})
+
+
+def _highest(values: xr.DataArray) -> int:
+    return int(np.argmax(mean(values).fillna(-np.inf).values))
 
 
 def ends(result: xr.Dataset, key: str) -> tuple[xr.Dataset, xr.Dataset]:
@@ -76,8 +80,7 @@ def trend(result: xr.Dataset, variable: str, key: str, form: str = ".1%") -> str
 def as_good_as_best(values: xr.DataArray, key: str) -> np.ndarray:
     """For each value of `key`, whether it was measured and is not clearly below the best."""
     runs = values.transpose(key, "seed").values
-    top = runs[np.argmax(mean(values).fillna(-np.inf).values)]
-    below = paired_difference(top, runs, comparisons=len(runs) - 1).low > 0
+    below = paired_difference(runs[_highest(values)], runs, comparisons=len(runs) - 1).low > 0
     return ~below & np.isfinite(runs).any(axis=1)
 
 
@@ -163,11 +166,6 @@ def draw_tuned_power(axes: Axes, tuned: xr.Dataset, key: str) -> None:
     draw_line(axes, tuned.assign({label: values}), label, key, color="C1")
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter("{x:g}")
-
-
-def listed(words: Iterable[Any]) -> str:
-    *others, last = [str(word) for word in words] or ["none"]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def table(

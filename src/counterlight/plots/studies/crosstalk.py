@@ -6,10 +6,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from counterlight.notes import listed
 from counterlight.plots.characterisation import draw_crosstalk
 from counterlight.plots.report import Report
 from counterlight.plots.studies import common
-from counterlight.plots.studies.common import Groups, listed
+from counterlight.plots.studies.common import Groups
 from counterlight.plots.style import PALETTE, styled
 from counterlight.settings.model import Settings
 from counterlight.studies.causes import OPENING

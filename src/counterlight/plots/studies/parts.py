@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from counterlight.analysis.intervals import mean_interval
+from counterlight.notes import listed
 from counterlight.plots.names import part_name
 from counterlight.plots.report import Report
 from counterlight.plots.studies import common
-from counterlight.plots.studies.common import Groups, extent, listed, spread
+from counterlight.plots.studies.common import Groups, extent, spread
 from counterlight.plots.style import BLUE, ORANGE, literal, styled
 from counterlight.settings.model import Settings
 
