@@ -165,4 +165,4 @@ def test_folding_a_long_axis_changes_no_beam_or_imprint(monkeypatch, turned, rea
     monkeypatch.setattr("counterlight.media.planar._FOLDED", 1000)
     plain = crossed()
     assert (folded[0], plain[0]) == (3, 2)
-    assert max(map(error, folded[1:], plain[1:])) < 1e-12
+    assert max(map(error, folded[1:], plain[1:], strict=True)) < 1e-12
