@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Complex, Float
+from jaxtyping import Complex, Float, Inexact
 
 from counterlight.bench.apparatus import Apparatus, Weights
 from counterlight.bench.drift import Drift, Wander
@@ -47,12 +47,14 @@ class Forward(NamedTuple):
 
     Attributes:
         activations: The reading of each of the pump's cameras but the output's, in order.
+        launched: The field that leaves the source, at the laser's mean power.
     """
 
     activations: tuple[Float[Array, "... frame _"], ...]
     outputs: Float[Array, "... frame output"]
     inputs: Float[Array, "... frame input"]
     light: Passage
+    launched: Inexact[Array, "... frame y x"]
 
     @property
     def a1(self) -> Float[Array, "... frame hidden"]:
@@ -207,12 +209,13 @@ class Bench(Apparatus):
             inputs: From 0 to 1. The last of each frame is the bias.
             noise: From `noise` or `silence`, for as many frames.
         """
-        light = self._send_pump(inputs, None, noise, PUMP_ONLY)
+        sent = self.pump_amplitude * self._pointing(noise, self.source) * self.source.field(inputs)
+        light = self._send_pump(sent, None, noise, PUMP_ONLY)
         *activations, outputs = (
             self._read(detector, self.field_at(detector, light), noise, PUMP_ONLY)
             for detector in self._facing(probe=False)
         )
-        return Forward(tuple(activations), outputs, inputs, light)
+        return Forward(tuple(activations), outputs, inputs, light, sent)
 
     def gradients(
         self, errors: Float[Array, "frame output"], forward: Forward, noise: Noise
@@ -310,7 +313,7 @@ class Bench(Apparatus):
         pump = forward.light
         probe = self._send_probe(sent, pump, noise, BOTH)
         for _ in range(self.protocol.iterations - 1):
-            pump = self._send_pump(forward.inputs, probe, noise, BOTH)
+            pump = self._send_pump(forward.launched, probe, noise, BOTH)
             probe = self._send_probe(sent, pump, noise, BOTH)
         return pump, probe
 
@@ -390,14 +393,13 @@ class Bench(Apparatus):
 
     def _send_pump(
         self,
-        inputs: Float[Array, "... frame input"],
+        sent: Inexact[Array, "... frame y x"],
         probe: Passage | None,
         noise: Noise,
         exposure: int,
     ) -> Passage:
-        field = self.pump_amplitude * self._pointing(noise, self.source) * self.source.field(inputs)
         laser = noise.laser(exposure, self.power_noise)
-        return self._train(noise, exposure).forward(field, probe, laser)
+        return self._train(noise, exposure).forward(sent, probe, laser)
 
     def _send_probe(
         self,
