@@ -28,6 +28,16 @@ def test_each_item_comes_back_once_and_only_a_fatal_one_is_given_up(tmp_path):
     assert all(square == item**2 and pid != os.getpid() for item, (square, pid) in values.items())
 
 
+def test_a_worker_is_kept_as_its_memory_grows():
+    def job(item):
+        vars(sys).setdefault("held", []).append(b"x" * (item % 3 == 1) * 400_000_000)
+        time.sleep(1.1 * (item % 3 == 1))
+        return os.getpid()
+
+    assert len({pid for _, pid in in_workers(job, range(6), 2)}) == 2
+    list(in_workers(lambda _: vars(sys).pop("held", []).clear(), range(2), 2))
+
+
 def test_an_error_in_a_worker_is_raised_here():
     with pytest.raises(ZeroDivisionError):
         list(in_workers(lambda item: 1 / item, [1, 0, 2], 2))

@@ -119,6 +119,8 @@ def _worker(threads: int) -> loky.ProcessPoolExecutor:
         "XLA_FLAGS": f"--xla_cpu_prefer_vector_width=512 {os.environ.get('XLA_FLAGS', '')}",
         _CACHE: os.environ.get(_CACHE) or _compilations().name,
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.1",
+        # Otherwise loky takes compiled programs for a leak, and restarts the worker without them.
+        "LOKY_MAX_MEMORY_LEAK_SIZE": str(psutil.virtual_memory().total),
         # Otherwise glibc hands every large array back to the system, and each new one faults.
         "MALLOC_MMAP_THRESHOLD_": str(2**25),
         "MALLOC_TRIM_THRESHOLD_": str(2**28),

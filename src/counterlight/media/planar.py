@@ -12,7 +12,7 @@ from counterlight.optics.arrays import Values, matmul, namespace, settled
 _ONE_PRODUCT = 96
 """From so many rows, one product for all frames is quicker than one for each, copies included."""
 
-_FOLDED = 96
+_FOLDED = 48
 """From so many samples, the even and the odd part are quicker apart, in half the arithmetic."""
 
 
