@@ -9,6 +9,7 @@ import pytest
 import counterlight as cl
 from counterlight.bench.gauge import Trial
 from counterlight.cli.app import main
+from counterlight.engine.run import Effort
 from counterlight.learning.trained import weights_of
 
 SHORT = {"training.epochs": 1}
@@ -81,6 +82,15 @@ def test_a_trial_with_no_errors_gives_the_pumps_readings_alone(preset):
     assert set(alone) == {name for name in every if not name.startswith(("delta", "gradient"))}
     for name, values in alone.items():
         np.testing.assert_array_equal(values, every[name])
+
+
+def test_a_step_of_the_window_holds_a_narrow_slits_fringes_in_few_more_points():
+    settings = cl.load_settings("paper", {"slit.width": "15 um", "cell.optical_depth": 4})
+    first = cl.Setup(settings, effort=0)
+    wider = cl.Setup(settings, effort=Effort(window=1), calibration=first.calibration)
+    trial = first.trials(few=True)[0]._replace(errors=None)
+    assert wider.bench().gauge.error([trial]) < first.bench().gauge.error([trial]) / 3
+    assert wider.plan.cell_points < 1.6 * first.plan.cell_points
 
 
 def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):

@@ -26,7 +26,7 @@ from counterlight.errors import CounterlightError
 from counterlight.results import code_version
 from counterlight.settings.model import Settings
 
-_BYTES_EACH = 2e9
+_BYTES_EACH = 3e9
 _IDLE_SECONDS = 120
 _CACHE = "JAX_COMPILATION_CACHE_DIR"
 

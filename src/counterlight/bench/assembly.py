@@ -13,7 +13,7 @@ from counterlight.bench.bench import Bench
 from counterlight.bench.calibration import Calibration
 from counterlight.bench.frames import Frames
 from counterlight.bench.gauge import Gauge, Trial
-from counterlight.bench.ladder import WORTHWHILE, next_efforts, worth
+from counterlight.bench.ladder import WORTHWHILE, longer_efforts, next_efforts, worth
 from counterlight.bench.mounting import Workshop
 from counterlight.bench.network import Network
 from counterlight.bench.planning import BenchPlan
@@ -207,7 +207,7 @@ class Assembly:
             efforts = next_efforts(setup.effort, error, tolerance)
             if setup.plan.cell_points:
                 # The error does not fall evenly, so two steps may help where one does not.
-                tries = efforts, next_efforts(setup.effort, error, tolerance, least=2)
+                tries = efforts, longer_efforts(setup.effort, error, tolerance)
                 ranked = (setup._best_first(each, trials, error, bench_of) for each in tries)
                 best = next(filter(None, ranked), [])
                 # The overall step stays in the list, since it also acts outside the media.

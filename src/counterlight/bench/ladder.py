@@ -1,6 +1,7 @@
 """The finer grids that a bench may try, once it has missed its tolerance."""
 
 from math import log, log2
+from operator import add
 
 from counterlight.engine.run import Effort
 
@@ -12,13 +13,20 @@ _LEAST_GROWTH = 1.3  # Sizes are rounded, so a step may seem to cost nothing.
 
 
 def next_efforts(effort: Effort, error: float, tolerance: float, least: int = 1) -> list[Effort]:
-    """A step overall, one in the media's pitch, and one in their slices. A wide miss takes more."""
+    """A step overall, then each that acts on the media alone. A wide miss takes more."""
     steps = max(least, int(log2(error / tolerance) / 1.5))
-    return [
-        effort._replace(**{name: taken + steps})
-        for name, taken in effort._asdict().items()
-        if taken + steps <= _MOST_STEPS
-    ]
+    return _possible(effort, [{name: steps} for name in Effort._fields])
+
+
+def longer_efforts(effort: Effort, error: float, tolerance: float) -> list[Effort]:
+    """For when no single step helps, as when two errors were cancelling in part."""
+    pairs = [{"pitch": 1, "slices": 1}, {"pitch": 1, "window": 1}]
+    return next_efforts(effort, error, tolerance, least=2) + _possible(effort, pairs)
+
+
+def _possible(effort: Effort, moves: list[dict[str, int]]) -> list[Effort]:
+    moved = (Effort(*map(add, effort, Effort(**move), strict=True)) for move in moves)
+    return [each for each in moved if max(each) <= _MOST_STEPS]
 
 
 def worth(error: float, left: float, growth: float) -> float:

@@ -24,7 +24,7 @@ makes. Faint light can use that room."""
 def all_arriving(slabs: Sequence[Slab], feed: Run, probe: Run | None = None) -> Reaches:
     """The light that comes down `feed`, and any that a `probe` run brings to the other face."""
     accuracy = feed.accuracy
-    fringes = max(slab.fringes(accuracy.tolerance * accuracy.media) for slab in slabs)
+    fringes = max(slab.fringes(accuracy.tolerance * accuracy.media) for slab in _finer(slabs, feed))
     # A bench's coarse guesses follow fewer fringes, so that its ladder of grids starts low.
     least = min(4, 0.71 * accuracy.window_fringes) if slabs[0].nonlinear else 0
     pump, opposed = _rough_survey(feed), probe and _rough_survey(probe)
@@ -82,8 +82,7 @@ def sampling_for(slabs: Sequence[Slab], reaches: Reaches, feed: Run) -> Sampling
     terms = accuracy.wavelength, accuracy.tolerance * accuracy.media, accuracy.refinement
     too_large = TooLargeError(f"The light in {slabs[0].label} needs too many samples.")
     try:
-        finer = (slab.finer(accuracy.media_points, accuracy.media_slices) for slab in slabs)
-        options = [slab.sampling(reaches, *terms) for slab in finer]
+        options = [slab.sampling(reaches, *terms) for slab in _finer(slabs, feed)]
     except SamplingError as error:
         raise too_large from error
     grid = max((option.grid for option in options), key=lambda grid: prod(grid.shape))
@@ -92,6 +91,11 @@ def sampling_for(slabs: Sequence[Slab], reaches: Reaches, feed: Run) -> Sampling
         raise too_large
     rows, columns = np.max([option.padding for option in options], axis=0).tolist()
     return Sampling(grid, slices, (rows, columns), any(each.wide_wandering for each in options))
+
+
+def _finer(slabs: Sequence[Slab], feed: Run) -> list[Slab]:
+    own = feed.accuracy
+    return [slab.finer(own.media_points, own.media_slices, own.media_fringes) for slab in slabs]
 
 
 class _Marker(Profile):

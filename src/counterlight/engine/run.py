@@ -38,11 +38,13 @@ class Effort(NamedTuple):
         overall: Widens every window, and refines the media in every way.
         pitch: Refines only the media's pitch.
         slices: Adds only to their slices.
+        window: Widens only their windows.
     """
 
     overall: int = 0
     pitch: int = 0
     slices: int = 0
+    window: int = 0
 
     @classmethod
     def of(cls, effort: "int | Effort") -> "Effort":
@@ -57,11 +59,12 @@ class Accuracy:
     Attributes:
         refinement: Above 1, it relaxes every assumption of the plan by about that factor.
         media: The factor on the tolerance for which media choose their grids.
-        media_points, media_slices: Factors on those grids' points along each axis, and slices.
+        media_points, media_slices, media_fringes: Factors on those grids' points along each axis,
+            on their slices, and on the fringes of hard edges that they hold.
         window_fringes: A plate's window holds no more than so many fringes of any edge wave.
         most_fringes: Nor does anything else follow more than so many.
 
-    With the defaults, all the light that could matter is followed. The last five are guesses at
+    With the defaults, all the light that could matter is followed. The last six are guesses at
     what does matter, so whoever changes them must measure the error.
     """
 
@@ -71,17 +74,19 @@ class Accuracy:
     media: float = 1.0
     media_points: float = 1.0
     media_slices: float = 1.0
+    media_fringes: float = 1.0
     window_fringes: float = inf
     most_fringes: float = inf
 
     def at_effort(self, effort: "int | Effort") -> "Accuracy":
         """A guess at what will do."""
-        overall, pitch, slices = Effort.of(effort)
+        overall, pitch, slices, window = Effort.of(effort)
         return replace(
             self,
             media=0.5**overall,
             media_points=2 ** (pitch / 2),
             media_slices=2 ** (slices / 2),
+            media_fringes=2.25**window,
             window_fringes=max(max(3.0, 0.4 / self.tolerance**0.5) * 1.5**overall, 2.0),
         )
 

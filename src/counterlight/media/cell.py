@@ -105,9 +105,9 @@ class ThinCell(Slab):
     def brightest(self) -> float:
         return max(self.planned_saturation, _USUAL_SATURATION)
 
-    def finer(self, points: float, slices: float) -> "ThinCell":
+    def finer(self, points: float, slices: float, fringes: float) -> "ThinCell":
         own = self.margins
-        more = own._replace(points=points * own.points, slices=slices * own.slices)
+        more = Margins(points * own.points, fringes * own.fringes, slices * own.slices, own.walk)
         return replace(self, margins=more)
 
     def sampling(

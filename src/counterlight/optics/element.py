@@ -276,8 +276,8 @@ class Slab(Gap):
         """The I/Iₛ that its grid is chosen for."""
         return np.inf
 
-    def finer(self, points: float, slices: float) -> "Slab":
-        """The same, asking for so many times the points along each axis, and the slices."""
+    def finer(self, points: float, slices: float, fringes: float) -> "Slab":
+        """The same, asking for so many times the points along each axis, slices and fringes."""
         return self
 
     @abstractmethod
