@@ -7,6 +7,4 @@ from PIL import Image
 for path in sorted((Path(__file__).resolve().parents[1] / "figures").rglob("*.png")):
     with Image.open(path) as picture:
         if picture.mode != "P":
-            picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(
-                path, optimize=True
-            )
+            picture.convert("RGB").quantize(256, Image.Quantize.MEDIANCUT).save(path, optimize=True)
