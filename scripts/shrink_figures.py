@@ -1,4 +1,4 @@
-"""Save the manual's pictures with 256 colours each, which takes about a third of the space."""
+"""Save the manual's pictures with 256 colours each, which takes under half of the space."""
 
 from pathlib import Path
 
