@@ -41,7 +41,7 @@ def test_a_schedule_gives_each_steps_rate():
 
 def test_a_line_search_learns_from_the_probe_alone():
     # With no noise and one batch, each search must end lower than it began.
-    whole = {"dataset": "xor", "epochs": 6, "training_points": 40, "batch_size": 40}
+    whole = {"dataset": "xor", "epochs": 16, "training_points": 40, "batch_size": 40}
     quiet = listed(*NOISY["train"][:-1], OUTPUT | {"kind": "fibres"}, training=whole)
     lit, blocked = (
         cl.train(quiet, {"probe.blocked": each}, optimiser=optax.lbfgs()) for each in (False, True)
@@ -49,7 +49,7 @@ def test_a_line_search_learns_from_the_probe_alone():
     logits = cl.settings_of(lit).training.logit_gain * lit.step_z1.values
     labels = lit.training_labels.values[lit.step_example.values]
     losses = optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean(axis=1)
-    assert (np.diff(losses) < 0).all() and losses[-1] < 0.95 * losses[0]
+    assert (np.diff(losses) < 0).all() and losses[-1] < 0.9 * losses[0]
     assert np.array_equal(blocked.w1, blocked.step_w1[0])
 
 
