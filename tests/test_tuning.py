@@ -51,6 +51,8 @@ def test_each_combination_is_tuned_on_other_seeds_and_reported_on_its_own(measur
     assert np.allclose(result["tuned_training.learning_rate"], 0.052)
     *trials, reported = np.split(measured, [result.tuning_runs])
     assert {s.training.seed for s in trials[0]} == set(result.tuning_seeds)
+    assert {s.sampling.tolerance for s in trials[0]} == {0.025}
+    assert {s.sampling.tolerance for s in reported} == {0.005}
     assert [s.training.seed for s in reported] == [0, 1, 2, 3] * 3
     assert [s.laser.drive for s in reported] == np.repeat(drives, 4).tolist()
     assert not set(result.tuning_seeds) & {0, 1, 2, 3}

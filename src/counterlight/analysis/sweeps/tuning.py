@@ -23,6 +23,9 @@ _FIRST_SEED = 1_000_000_000
 _STEP, _FURTHEST = 3.0, 6
 """Values are tried a factor `_STEP` apart, up to `_FURTHEST` steps from the experiment's own."""
 
+_TOLERANCE, _LOOSER, _LOOSEST = "sampling.tolerance", 5, 0.1
+"""Trials only rank values, and those far from the best would need the finest grids."""
+
 Score = tuple[float, float]
 """The mean of the measure, and for ties, minus the mean loss."""
 
@@ -73,7 +76,8 @@ class _Trials:
     """The scores of one key's values, with every other setting as it is `chosen`."""
 
     def __init__(self, grid: SweepGrid, chosen: Mapping[str, Any], key: str) -> None:
-        self.grid, self.chosen, self.key = grid, chosen, key
+        tolerance = min(_LOOSER * grid.settings_at(chosen)[_TOLERANCE], _LOOSEST)
+        self.grid, self.chosen, self.key = grid, {**chosen, _TOLERANCE: tolerance}, key
         self.seeds = tuning_seeds(grid.seeds)
         self.scores: dict[Any, Score] = {}
 
