@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from counterlight.analysis.intervals import FEWEST_TO_COMPARE, paired_difference
 from counterlight.analysis.sweeps.summaries import over_seeds, tuned_keys
@@ -165,7 +166,9 @@ def draw_tuned_power(axes: Axes, tuned: xr.Dataset, key: str) -> None:
     values, label = _tuned_power(tuned)
     draw_line(axes, tuned.assign({label: values}), label, key, color="C1")
     axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
 
 
 def table(
