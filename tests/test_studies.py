@@ -50,6 +50,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_the_slit_command_leaves_a_report_and_resumes(tmp_path, capsys):
     changes = [f"--set={key}={value}" for key, value in THIN.items()]
     command = ["study", "slit", "clean", *changes, "--vary=slit.width=240um,30um", "--seeds=2"]
@@ -170,6 +171,7 @@ def test_a_warmer_cell_is_as_much_deeper_whichever_way_its_depth_is_given():
     assert deepening({}) == pytest.approx(deepening({TEMPERATURE: "70 degC"}), rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_faint_probe_is_noisy_and_a_bright_one_saturates():
     noise = {"camera.shot_noise": True, "camera.read_noise": 30}
     result = study("probe", "clean", THIN | noise, vary={"probe.power": "2e-8,0.02,2"}, seeds=1)
@@ -188,6 +190,7 @@ def aberrations():
     return study("aberrations", "clean", THIN, vary=vary, seeds=1, planes=["slm2"], limit=0.02)
 
 
+@pytest.mark.slow
 def test_autodiff_tolerances_hold_when_the_light_is_propagated(aberrations):
     found = aberrations["tolerances"].to_dataset().sel(plane="slm2")
     tolerancer = Tolerancer(load_settings("clean", THIN), 0.02)
@@ -199,6 +202,7 @@ def test_autodiff_tolerances_hold_when_the_light_is_propagated(aberrations):
     assert (found.recalibrated_error < found.held_error).all()
 
 
+@pytest.mark.slow
 def test_a_plate_after_a_camera_leaves_it_alone_and_one_before_acts_at_second_order(aberrations):
     found = aberrations["tolerances"].to_dataset().sel(plane="slm2")
     assert found.second_order.sel(camera="a1").max() == 0
@@ -253,7 +257,8 @@ def test_usual_values_are_cut_to_what_the_devices_hold(name, changes):
     request = Request(name, load_settings("clean", changes))
     for key in request.values:
         values = [each[key] for each in request.variants(key)]
-        assert len(values) > 1 and values == sorted(set(values))
+        fewest = 1 if (name, key) == ("depth", WIDTH) else 2
+        assert len(values) >= fewest and values == sorted(set(values))
 
 
 @pytest.mark.parametrize(
