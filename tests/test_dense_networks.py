@@ -202,6 +202,7 @@ def test_each_mode_gains_its_spontaneous_photons(pitch, saturation):
         assert abs(np.vdot(forward, other)) < 0.05 * np.vdot(forward, forward).real
 
 
+@pytest.mark.slow
 def test_emission_reaches_the_cameras_as_the_root_of_its_factor():
     setup, frames = deep(3, 4, 3, 2), frames_for((3, 4, 3, 2), 1)
     noise = setup.bench().noise(np.random.default_rng(0).standard_normal, 8)

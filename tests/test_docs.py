@@ -38,6 +38,7 @@ def commands(page, capsys):
     return found
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_from_an_empty_file_to_frames(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("mine.toml").write_text("\n".join(blocks("docs/tutorials/own-train.md", "toml")))
@@ -47,6 +48,7 @@ def test_the_tutorial_leads_from_an_empty_file_to_frames(tmp_path, monkeypatch, 
     assert Path("frames/mask2.png").exists() and Path("frames/input-0004.png").exists()
 
 
+@pytest.mark.slow
 def test_the_examples_of_training_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     found = run("docs/how-to/training.md", tmp_path)
@@ -58,6 +60,7 @@ def test_the_readmes_example_trains(tmp_path, monkeypatch):
     assert run("README.md", tmp_path)["result"].accuracy[-1] > 0.9
 
 
+@pytest.mark.slow
 def test_the_examples_of_trains_run(tmp_path):
     found = run("docs/how-to/trains.md", tmp_path)
     assert found["at_slit"].power == pytest.approx(0.773e-3, rel=0.02)

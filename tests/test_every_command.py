@@ -28,15 +28,10 @@ SHRUNK = {
     "diffractive": {"diffractive.masks": 2, "diffractive.pixels": 10},
     "convolutional": {"convolutional.channels": 1},
 }
-LIKE_PAPER = "clean", "wide", "deep"
 
 
 @pytest.mark.parametrize(
-    "network",
-    [
-        pytest.param(n, marks=pytest.mark.slow) if n in LIKE_PAPER else n
-        for n in (*PRESETS, "listed")
-    ],
+    "network", ["listed", *(pytest.param(name, marks=pytest.mark.slow) for name in PRESETS)]
 )
 def test_every_command_runs(network, tmp_path, capsys):
     changes, depth = QUICK | SHRUNK.get(network, {}), "cell.optical_depth"

@@ -259,6 +259,7 @@ def test_the_model_that_made_the_data_explains_them_though_its_pixels_wrap(tmp_p
     assert abs(value - hidden[key]) < found["interval_factor"] * uncertainty
 
 
+@pytest.mark.slow
 def test_settings_that_the_data_do_not_fix_are_named(save, tmp_path):
     free = ["laser.drive", "cell.saturation_irradiance", "camera.exposure", "cell.optical_depth"]
     thin = {"cell.model": "thin", "cell.optical_depth": 90, "laser.drive": "500 uW"}

@@ -39,6 +39,7 @@ def test_a_schedule_gives_each_steps_rate():
     assert error(steps, -rates * result.step_gradient1.values[:-1]) < 1e-3
 
 
+@pytest.mark.slow
 def test_a_line_search_learns_from_the_probe_alone():
     # With no noise and one batch, each search must end lower than it began.
     whole = {"dataset": "xor", "epochs": 16, "training_points": 40, "batch_size": 40}

@@ -312,6 +312,7 @@ CONTINUOUS = {
 }
 
 
+@pytest.mark.slow
 def test_gradients_through_the_bench_agree_with_finite_differences(double):
     small = {"network.layers": (2, 2, 2), "sampling.tolerance": 0.05, "probe.iterations": 1}
     settings = CLEAN.with_values(CONTINUOUS | small)

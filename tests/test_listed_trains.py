@@ -173,6 +173,7 @@ def test_a_trains_keys_are_its_own():
         cl.load_settings(SMALL | {"preset": "clean"})
 
 
+@pytest.mark.slow
 def test_a_kind_from_one_file_is_read_from_toml_and_swept(tmp_path, capsys, monkeypatch):
     page = Path(__file__).parent.parent / "docs/how-to/add-a-kind.md"
     text = page.read_text(encoding="utf-8")

@@ -121,6 +121,7 @@ def test_the_memory_budget_covers_what_the_compiler_needs():
     assert measuring.runs_within(needs[0], run) <= 2 <= measuring.runs_within(20 * needs[0], run)
 
 
+@pytest.mark.slow
 def test_a_characterisation_equals_the_same_one_alone(capsys, tmp_path):
     arguments = "--vary=laser.drive=40uW,20uW", "--seeds=2", "--measure=characterize"
     points = command(capsys, tmp_path, *arguments)["points"]
@@ -201,6 +202,7 @@ def test_a_run_that_diverges_does_not_report_an_accuracy(monkeypatch):
     assert np.isnan(result.accuracy.item()) and "diverged" in result.error.item()
 
 
+@pytest.mark.slow
 def test_ten_times_the_points_hold_no_more_benches_or_arrays(monkeypatch):
     made = []
     monkeypatch.setattr(Setup, "for_training", lambda s: made.append(0) or Setup(s, effort=0))

@@ -53,6 +53,7 @@ def dask(tmp_path):
         yield Processes(stack, tmp_path)
 
 
+@pytest.mark.slow
 def test_nothing_is_lost_or_counted_twice_when_a_worker_is_killed(dask, tmp_path):
     dask.add_workers(2)
     vary, counts, killed = {"laser.drive": "20uW:40uW:5"}, [], []
