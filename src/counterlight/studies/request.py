@@ -194,7 +194,7 @@ def _usual_values(name: str, settings: Settings) -> dict[str, list[Any]]:
     if name == "depth":
         depth, temperature = depth_keys(settings)
         return {
-            depth: [1.0, 2.0, 3.0, 5.0, 8.6, 13.0, 20.0, 30.0],
+            depth: [1.0, 2.0, 3.0, 5.0, 8.6, 13.0, 20.0],
             **({WIDTH: about(WIDTH, 1, 3)} if has(settings, WIDTH) else {}),
             temperature: [f"{degrees} degC" for degrees in (55, 62, 70, 75, 80)],
         }
