@@ -40,6 +40,21 @@ def test_a_bench_refines_chiefly_what_is_too_coarse(margin, step):
     assert setup.sampling_error <= 5e-3 and getattr(setup.effort, step) > sum(setup.effort) / 2
 
 
+def test_rounding_is_no_sampling_error_but_a_dark_readings_own_error_is():
+    def faint_probe(precision, light):
+        changes = {"probe.power": 0.02, "probe.subtract": True, "network.layers": [3, 2, 2]}
+        settings = cl.load_settings("clean", changes | {"sampling.precision": precision})
+        setup = cl.Setup(settings, effort=0)
+        (weights, inputs, errors), bench = setup.trials(few=True)[0], setup.bench()
+        trial = Trial(weights, light * inputs, errors)
+        return bench.quiet_readings(*trial), bench.gauge.errors([trial])
+
+    (rounded, stated), (exact, true) = (faint_probe(p, 0.01) for p in ("complex64", "complex128"))
+    assert abs(rounded["a1"] - exact["a1"]).max() > 1e-3 * abs(exact["a1"]).max()
+    assert stated["a1"] <= true["a1"] < 1e-3
+    assert true["delta1"] > 0.02 and stated["delta1"] == pytest.approx(true["delta1"], rel=0.05)
+
+
 @pytest.mark.parametrize("mode", ["coma_y", "trefoil_x"])
 def test_an_aberrated_fan_out_lens_needs_no_large_plane(mode):
     setup = cl.Setup(cl.load_settings("clean", {f"lens2.aberration.{mode}": "0.2 waves"}))

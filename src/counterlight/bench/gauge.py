@@ -11,6 +11,9 @@ import numpy as np
 _DARK = 1e-6
 """A reading under this share of full scale is rounding."""
 
+_ROUNDINGS = 4
+"""A camera subtracts its reference, so any reading is out by a few roundings of full scale."""
+
 
 class Trial(NamedTuple):
     """Weights to show, with inputs (frames, inputs) and errors (frames, outputs) to send.
@@ -70,7 +73,7 @@ class Gauge:
 
     def errors(self, trials: Sequence[Trial]) -> dict[str, float]:
         """For each reading, the RMS of its change over the trials, as a share of its own RMS."""
-        return _changes(self._read(self._bench, trials), self._read(self._twin, trials))
+        return self._changes(self._read(self._bench, trials), self._read(self._twin, trials))
 
     def error(self, trials: Sequence[Trial]) -> float:
         """The largest of `errors`."""
@@ -79,7 +82,7 @@ class Gauge:
     def errors_of(self, others: Sequence[Any], trials: Sequence[Trial]) -> list[float]:
         """The `error` of each of several other benches, against this one's twin."""
         reference = self._read(self._twin, trials)
-        return [_largest(_changes(self._read(bench, trials), reference)) for bench in others]
+        return [_largest(self._changes(self._read(bench, trials), reference)) for bench in others]
 
     def _read(self, bench: Any, trials: Sequence[Trial]) -> dict[str, np.ndarray]:
         if self.large:
@@ -89,15 +92,18 @@ class Gauge:
         found = [bench.quiet_readings(*trial) for trial in trials]
         return {name: np.concatenate([each[name].ravel() for each in found]) for name in found[0]}
 
+    def _changes(
+        self, found: dict[str, np.ndarray], reference: dict[str, np.ndarray]
+    ) -> dict[str, float]:
+        """Less the cameras' rounding, which no grid would make smaller."""
+        bench = self._bench
+        rounding = _ROUNDINGS * float(np.finfo(bench.dtype).eps) * bench.has_matrix_layers
 
-def _changes(found: dict[str, np.ndarray], reference: dict[str, np.ndarray]) -> dict[str, float]:
-    return {
-        name: float(
-            np.linalg.norm(found[name] - values)
-            / max(np.linalg.norm(values), _DARK * values.size**0.5)
-        )
-        for name, values in reference.items()
-    }
+        def change(values: np.ndarray, exact: np.ndarray) -> float:
+            squared = np.maximum(np.mean(abs(values - exact) ** 2) - rounding**2, 0)
+            return float(np.sqrt(squared / max(np.mean(abs(exact) ** 2), _DARK**2)))
+
+        return {name: change(found[name], exact) for name, exact in reference.items()}
 
 
 def _largest(errors: dict[str, float]) -> float:
