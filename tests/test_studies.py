@@ -257,8 +257,7 @@ def test_usual_values_are_cut_to_what_the_devices_hold(name, changes):
     request = Request(name, load_settings("clean", changes))
     for key in request.values:
         values = [each[key] for each in request.variants(key)]
-        fewest = 1 if (name, key) == ("depth", WIDTH) else 2
-        assert len(values) >= fewest and values == sorted(set(values))
+        assert len(values) > 1 and values == sorted(set(values))
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,9 @@ DEFAULT_SEEDS = 8
 DEFAULT_LIMIT = 0.05
 PAPER_PROBE = 0.02
 
+_WIDE_SLIT = 200e-6
+"""The depth study sets a slit of this width or more beside a narrower one, and not a wider."""
+
 WIDTH, BINNING = "slit.width", "camera.binning"
 SPACING, LENGTH, LAYERS = "hologram.row_spacing", "cell.length", "network.layers"
 MEMORY, POWER, METHOD = "cell.memory", "probe.power", "training.gradient"
@@ -193,9 +196,10 @@ def _usual_values(name: str, settings: Settings) -> dict[str, list[Any]]:
         return {POWER: [*powers, settings.probe.power or PAPER_PROBE]}
     if name == "depth":
         depth, temperature = depth_keys(settings)
+        other = 3 if has(settings, WIDTH) and settings[WIDTH] < _WIDE_SLIT else 1 / 3
         return {
             depth: [1.0, 2.0, 3.0, 5.0, 8.6, 13.0, 20.0],
-            **({WIDTH: about(WIDTH, 1, 3)} if has(settings, WIDTH) else {}),
+            **({WIDTH: about(WIDTH, 1, other)} if has(settings, WIDTH) else {}),
             temperature: [f"{degrees} degC" for degrees in (55, 62, 70, 75, 80)],
         }
     settings.require_two_layers(f"the {name} study")
