@@ -1,9 +1,8 @@
 """Splits the bench's crosstalk by cause, by taking the causes away one after another."""
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -24,6 +23,7 @@ OPENING = 3
 """The factor by which the stops are opened along the rows' axis, to take the iris away."""
 
 _THINNEST, _PRODUCTS = 1e-6, 60
+_LOOSER, _LOOSEST = 4, 0.1
 
 
 def with_length(settings: Settings, length: float) -> Settings:
@@ -45,35 +45,47 @@ def worst_neuron(matrices: np.ndarray) -> np.ndarray:
     return np.linalg.norm(others, axis=-1).max(axis=-1)
 
 
-class Causes:
-    """Remembers each bench that it has measured, as many stripped-down ones are the same."""
+class Variant(NamedTuple):
+    """A bench to measure. Its stops may be `opened`, and its `activation_noise` may be wanted."""
 
-    def __init__(self, set_up: Callable[..., Setup] = Setup) -> None:
-        self._set_up = set_up
-        self._known: dict[tuple[str, bool], tuple[np.ndarray, float]] = {}
+    settings: Settings
+    opened: bool = False
+    with_noise: bool = False
 
-    def total(self, settings: Settings, opened: bool = False) -> np.ndarray:
-        """The off-diagonal crosstalk, indexed [beam, neuron read, neuron changed]."""
-        return self._measured(settings, opened)[0]
+    @property
+    def name(self) -> tuple[str, bool]:
+        return json.dumps(self.settings.written()), self.opened
 
-    def activation_noises(self, settings: Settings) -> list[float]:
-        """The `activation_noise` with the atoms as they are, and with them held still."""
-        return [self._measured(each, opened=False)[1] for each in (settings, _still(settings))]
 
-    def split(self, settings: Settings) -> np.ndarray:
-        """What goes with each of `CAUSES`, indexed [cause, beam, ...]. Parts sum to the total."""
-        still = _still(settings)
-        thin = with_length(still, _THINNEST)
-        sharp = thin.with_values({"slm1.fringing": None, "slm2.fringing": None})
-        left = [*map(self.total, (settings, still, thin, sharp)), self.total(sharp, opened=True)]
-        return -np.diff(left, axis=0, append=0)
+class Measured(NamedTuple):
+    """`crosstalk` is the off-diagonal part, indexed [beam, neuron read, neuron changed]."""
 
-    def _measured(self, settings: Settings, opened: bool) -> tuple[np.ndarray, float]:
-        if (key := (json.dumps(settings.written()), opened)) not in self._known:
-            bench = self._set_up(settings, edit=_open_stops if opened else None).bench()
-            matrices = np.array(crosstalk(bench)) - np.eye(bench.layers[1])
-            self._known[key] = matrices, activation_noise(bench)
-        return self._known[key]
+    crosstalk: np.ndarray
+    activation_noise: float
+    sampling_error: float
+
+
+def stripped_down(settings: Settings) -> list[Variant]:
+    """The bench itself, and then without each of `CAUSES` in turn, up to the remainder."""
+    still = _still(settings)
+    thin = with_length(still, _THINNEST)
+    sharp = thin.with_values({"slm1.fringing": None, "slm2.fringing": None})
+    noisy = [Variant(each, with_noise=True) for each in (settings, still)]
+    return [*noisy, Variant(thin), Variant(sharp), Variant(sharp, opened=True)]
+
+
+def measured(variant: Variant) -> Measured:
+    """On the usual grids, within four times the tolerance. Tight rows take minutes to do better."""
+    settings, edit = variant.settings, _open_stops if variant.opened else None
+    setup = Setup(settings, effort=0, edit=edit)
+    allowed = min(_LOOSER * settings.sampling.tolerance, _LOOSEST)
+    if setup.sampling_error > allowed:
+        setup = Setup(settings.with_values({"sampling.tolerance": allowed}), edit=edit)
+    bench = setup.bench()
+    noise = activation_noise(bench) if variant.with_noise else np.nan
+    return Measured(
+        np.array(crosstalk(bench)) - np.eye(bench.layers[1]), noise, setup.sampling_error
+    )
 
 
 def activation_noise(bench: Bench) -> float:

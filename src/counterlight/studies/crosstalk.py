@@ -1,7 +1,8 @@
 """Crosstalk between hidden neurons: its causes, the modes that a cell carries, and remedies."""
 
+from collections.abc import Hashable
 from functools import partial
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
 import xarray as xr
@@ -10,17 +11,25 @@ from counterlight.analysis.characterisation import crosstalk
 from counterlight.designs.setup import Setup
 from counterlight.settings.loading import load_settings
 from counterlight.settings.model import Settings
-from counterlight.studies.causes import BEAMS, CAUSES, Causes, with_length, worst_neuron
+from counterlight.studies.causes import (
+    BEAMS,
+    CAUSES,
+    Measured,
+    Variant,
+    measured,
+    stripped_down,
+    with_length,
+    worst_neuron,
+)
 from counterlight.studies.remedies import ARRANGEMENTS, leakage
 from counterlight.studies.request import LAYERS, LENGTH, MEMORY, SPACING
 from counterlight.studies.running import Work
 
-STAGES = 5
-_LOOSER, _LOOSEST = 4, 0.1
+STAGES = 2
 
 
 def measure(work: Work) -> dict[str, xr.Dataset]:
-    request, settings, causes = work.request, work.settings, Causes(partial(_set_up, work))
+    request, settings = work.request, work.settings
     packed = request.variants(LAYERS)
     lengths = [with_length(settings, each.cell.length) for each in request.variants(LENGTH)]
     series = {
@@ -29,20 +38,21 @@ def measure(work: Work) -> dict[str, xr.Dataset]:
         "modes": (packed, _modes, "1"),
         "memory": (request.variants(MEMORY), lambda each: each[MEMORY], "s"),
     }
-    results = {"bench": _split(causes, settings)}
+    known = _measure_all(work, [settings, *(s for each, _, _ in series.values() for s in each)])
+    results = {"bench": _split(known, settings)}
     refined = crosstalk(Setup(settings, refinement=2).bench())
     results["bench"]["refined_total"] = "beam", worst_neuron(np.array(refined))
     for name, (variants, value, unit) in series.items():
-        points = [_split(causes, s).expand_dims({name: [value(s)]}) for s in work.each(variants)]
+        points = [_split(known, s).expand_dims({name: [value(s)]}) for s in variants]
         results[f"by_{name}"] = xr.concat(points, name, join="outer")
         results[f"by_{name}"][name].attrs["units"] = unit
 
     longest = request.variants(MEMORY)[-1][MEMORY]
-    results["remedies"] = xr.concat([_remedies(s, longest) for s in work.each(packed)], "modes")
+    results["remedies"] = xr.concat(work.spread(partial(_remedies, longest), packed), "modes")
     carried = results["by_modes"]["carried"] = passing(results["by_modes"]["total"], request.limit)
     results["remedies"]["carried"] = passing(results["remedies"]["leakage"], request.limit)
     if count := int(carried.sum()):
-        results["filled"] = _filled(causes, packed[count - 1])
+        results["filled"] = _filled(work, packed[count - 1])
     return results
 
 
@@ -51,14 +61,14 @@ def passing(levels: xr.DataArray, limit: float) -> xr.DataArray:
     return (levels.max("beam") > limit).cumsum("modes") == 0
 
 
-def _set_up(work: Work, settings: Settings, **options: Any) -> Setup:
-    """On the usual grids, within four times the tolerance. Tight rows take minutes to do better."""
-    setup = Setup(settings, effort=0, **options)
-    allowed = min(_LOOSER * settings.sampling.tolerance, _LOOSEST)
-    if setup.sampling_error > allowed:
-        setup = Setup(settings.with_values({"sampling.tolerance": allowed}), **options)
-    work.count_error(setup.sampling_error)
-    return setup
+def _measure_all(work: Work, benches: list[Settings]) -> dict[Hashable, Measured]:
+    """Each stripped-down bench by its name. Many are the same, and are measured once."""
+    variants = (each for settings in benches for each in stripped_down(settings))
+    # Of two that differ only in that, the one with the activation's noise is kept.
+    distinct = {each.name: each for each in sorted(variants, key=attrgetter("with_noise"))}
+    found = work.spread(measured, list(distinct.values()))
+    work.count_error(max(each.sampling_error for each in found))
+    return dict(zip(distinct, found, strict=True))
 
 
 def _modes(settings: Settings) -> int:
@@ -70,20 +80,23 @@ def _spacing(settings: Settings) -> float:
     return settings[SPACING] * settings.hologram.pitch * settings.optics.fan_magnification
 
 
-def _split(causes: Causes, settings: Settings) -> xr.Dataset:
-    parts, neurons = causes.split(settings), np.arange(1, _modes(settings) + 1)
+def _split(known: dict[Hashable, Measured], settings: Settings) -> xr.Dataset:
+    """A cause's part is what goes with it, so the parts sum to the total."""
+    left = [known[each.name] for each in stripped_down(settings)]
+    parts = -np.diff([each.crosstalk for each in left], axis=0, append=0)
+    neurons = np.arange(1, _modes(settings) + 1)
     variables = {
         "matrix": (("cause", "beam", "read", "changed"), parts.astype(np.float32)),
         "part": (("cause", "beam"), worst_neuron(parts)),
         "total": ("beam", worst_neuron(parts.sum(axis=0))),
-        "activation_noise": ("motion", causes.activation_noises(settings)),
+        "activation_noise": ("motion", [each.activation_noise for each in left[:2]]),
         "pitch": ((), _spacing(settings), {"units": "m"}),
     }
     coords = {"cause": list(CAUSES), "beam": list(BEAMS), "read": neurons, "changed": neurons}
     return xr.Dataset(variables, coords | {"motion": ["moving", "still"]})
 
 
-def _remedies(settings: Settings, longest: float) -> xr.Dataset:
+def _remedies(longest: float, settings: Settings) -> xr.Dataset:
     """With the experiment's own atoms, and with those that stay saturated for `longest`."""
     atoms = {"own": settings, "longest memory": settings.with_values({MEMORY: longest})}
     arrangements, modes = ARRANGEMENTS.values(), _modes(settings)
@@ -96,11 +109,13 @@ def _remedies(settings: Settings, longest: float) -> xr.Dataset:
     return xr.Dataset(variables, coords).expand_dims(modes=[modes])
 
 
-def _filled(causes: Causes, settings: Settings) -> xr.Dataset:
+def _filled(work: Work, settings: Settings) -> xr.Dataset:
     """The same rows, carried on until they fill the shorter of the DMD and the SLM."""
     inputs, _, outputs = settings.network.layers
     settings = load_settings(settings, {LAYERS: [inputs, _rows_held(settings), outputs]})
-    variables = {"total": ("beam", worst_neuron(causes.total(settings))), "count": _modes(settings)}
+    found = measured(Variant(settings))
+    work.count_error(found.sampling_error)
+    variables = {"total": ("beam", worst_neuron(found.crosstalk)), "count": _modes(settings)}
     return xr.Dataset(variables, {"beam": list(BEAMS)})
 
 
