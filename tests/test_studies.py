@@ -198,8 +198,18 @@ def test_autodiff_tolerances_hold_when_the_light_is_propagated(aberrations):
         waves = found.tolerance.values * (np.array(MODES) == mode)
         worst = max(tolerancer.errors("slm2", sign * waves)[0] for sign in (1, -1))
         assert worst == pytest.approx(0.02, rel=0.15)
+        assert float(found.series_tolerance.sel(mode=mode)) == pytest.approx(waves.sum(), rel=0.15)
     np.testing.assert_allclose(((found.mixture / found.tolerance) ** 2).sum("mode"), 1)
     assert (found.recalibrated_error < found.held_error).all()
+
+
+@pytest.mark.slow
+def test_a_wrong_guess_still_leads_to_the_tolerance_of_the_worse_sign():
+    tolerancer = Tolerancer(load_settings("clean", THIN), 0.05)
+    size, _ = tolerancer.propagated_tolerance("lens1", "spherical", 0.004)
+    waves = size * np.equal(MODES, "spherical")
+    worst = max(tolerancer.errors("lens1", sign * waves)[0] for sign in (1, -1))
+    assert size > 0.008 and worst == pytest.approx(0.05, rel=0.1)
 
 
 @pytest.mark.slow

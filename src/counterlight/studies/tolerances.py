@@ -1,5 +1,6 @@
 """The sensitivity of the bench to Zernike modes on one plane, and the tolerances that follow."""
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,9 @@ LOOSEST = 0.5
 
 _MATRICES, _VECTORS = 6, 2
 _SIZES = np.geomspace(1e-5, LOOSEST, 600)
+_MOST_TRIES, _LEAST_SHARE = 6, 0.03
+_NEAR = 1.2
+"""A search ends with a last correction, once the error is within this factor of the limit."""
 
 
 def for_tolerances(settings: Settings) -> Settings:
@@ -64,7 +68,8 @@ class Tolerancer:
         """Readings change by c·r′ + c²·r″/2 for c waves, with the calibration held.
 
         `first_order` is |r′|/|r| and `second_order` is |r″|/2|r|, both by forward-mode autodiff.
-        `tolerance` is the least |c| at which that series reaches the limit on any camera.
+        `series_tolerance` is the least |c| at which that series reaches the limit on any camera,
+        and `tolerance` is where the propagated light does.
         """
         flat = self.aberrated(plane, np.zeros(len(MODES)))
         setup = Setup(flat, calibration=self.calibration, effort=self.effort)
@@ -91,18 +96,56 @@ class Tolerancer:
         c = _SIZES[:, None, None]
         errors = np.sqrt(linear * c**2 + 2 * np.abs(mixed) * c**3 + square * c**4)
         within = (errors.max(axis=-1) <= self.limit).sum(axis=0)
-        tolerance = _SIZES[np.maximum(within - 1, 0)]
-        modes = np.arange(len(MODES))
+        series, modes = _SIZES[np.maximum(within - 1, 0)], np.arange(len(MODES))
         worst = errors[np.maximum(within - 1, 0), modes].argmax(axis=-1)
-        curved = square[modes, worst] * tolerance**2 > linear[modes, worst]
+        curved = square[modes, worst] * series**2 > linear[modes, worst]
+        tolerance = series.copy()
+        for n, guess in enumerate(np.copysign(series, mixed[modes, worst])):
+            with suppress(SamplingError):
+                tolerance[n], worst[n] = self.propagated_tolerance(plane, MODES[n], guess)
         variables = {
             "first_order": (("mode", "camera"), np.sqrt(linear), {"units": "1/wave"}),
             "second_order": (("mode", "camera"), np.sqrt(square), {"units": "1/wave^2"}),
             "tolerance": ("mode", tolerance, {"units": "wave"}),
+            "series_tolerance": ("mode", series, {"units": "wave"}),
             "order": ("mode", 1 + curved),
             "limiting_camera": ("mode", np.array(self.cameras, object)[worst]),
         }
         return xr.Dataset(variables, {"mode": list(MODES), "camera": self.cameras})
+
+    def propagated_tolerance(self, plane: str, mode: str, guess: float) -> tuple[float, int]:
+        """The waves of one mode that reach the limit, and on which camera.
+
+        `guess` is the series' answer, with the sign that it finds worse. If it proves wrong, both
+        signs are tried. That happens where faint light passes far outside the lit area, as at a fan
+        lens: a mode's polynomial is large there, so that light rules the derivatives.
+        """
+        found = self._search(plane, mode, guess)
+        if 1 / _NEAR < found[0] / abs(guess) < _NEAR:
+            return found
+        return min(found, self._search(plane, mode, np.copysign(found[0], -guess)))
+
+    def _search(self, plane: str, mode: str, start: float) -> tuple[float, int]:
+        """By secants, as if the error grew with the size to a power between 1 and 3."""
+        size, tried = abs(start), []
+        while True:
+            changes = self._held_changes(plane, mode, np.copysign(size, start))
+            share = max(max(changes) / self.limit, _LEAST_SHARE)
+            if size == LOOSEST and share <= 1:
+                break
+            tried.append(np.log([size, share]))
+            run, rise = tried[-1] - tried[-2] if len(tried) > 1 else (2, 3)
+            size = min(size / share ** (1 / np.clip(rise / run, 1, 3)), LOOSEST)
+            if 1 / _NEAR < share < _NEAR or len(tried) == _MOST_TRIES:
+                break
+        return size, int(np.argmax(changes))
+
+    def _held_changes(self, plane: str, mode: str, waves: float) -> list[float]:
+        """Each camera's, against the same grids with no aberration."""
+        bent, flat = (self.aberrated(plane, size * np.equal(MODES, mode)) for size in (waves, 0))
+        setup = Setup(bent, covering=[flat], calibration=self.calibration, effort=self.effort)
+        pair = self.read(setup.bench()), self.read(setup.bench(flat))
+        return list(map(relative_error, *pair, strict=True))
 
     def monte_carlo(self, plane: str, tolerance: np.ndarray, draws: int) -> xr.Dataset:
         """Propagate random mixtures of all modes with Σ (c / tolerance)² = 1, with no series.

@@ -23,6 +23,7 @@ _NO_MATRICES = (
     "This network has no matrix layers, so in-silico training and the corrections of each weight "
     "are left out."
 )
+_MISLEADING = 1.5
 _CONFIRMED = 1.25
 """A plane is confirmed if its mixtures' median error is at most this many times the limit."""
 
@@ -51,7 +52,7 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         f"{len(ranked)} coefficients is {found['tolerance'].median():.2g} waves.",
         f"{int(bounded.sum())} coefficients reach the limit within {found.attrs['loosest']} waves. "
         f"For {int((bounded & (found['order'] == 2)).sum())} of them the second-order term is the "
-        "larger there.",
+        "larger there." + _series_misses(found),
         f"Random mixtures at the tolerance change the readings by a median of "
         f"{extent(found['held_error'])}. "
         f"{int((found['held_error'] > limit).sum())} of {int(found['held_error'].count())} "
@@ -83,8 +84,11 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
         "experiment has. Forward-mode autodiff through the whole bench gives the first and second "
         f"derivatives of {listed(found['camera'].values)}, for fixed random frames with a weak "
         "probe and no noise. The "
-        "tolerance is the least coefficient, of either sign, at which that series changes any "
-        "camera's readings by the limit, in relative L2 norm. The references stay as they were "
+        "tolerance is the least coefficient, of either sign, that changes any camera's readings by "
+        "the limit, in relative L2 norm. The series gives it. "
+        + "The light is then propagated at that size, to correct it. "
+        * ("series_tolerance" in found)
+        + "The references stay as they were "
         "locked, so a phase that the mode adds to the whole beam counts as an error.",
         f"Monte Carlo propagates {found.sizes['draw']} mixtures of all modes on each plane, with "
         "Σ (coefficient / tolerance)² = 1 and no series. A plane is confirmed if their median "
@@ -102,6 +106,17 @@ def report(groups: Groups, settings: Settings, limit: float) -> Report:
     warnings += [] if "uncorrected" in groups else [_NO_MATRICES]
     figures = {caption: _figure(groups, key, limit)}
     return Report("Aberrations", findings, figures, tables, method, warnings)
+
+
+def _series_misses(found: xr.Dataset) -> str:
+    if "series_tolerance" not in found:
+        return ""
+    wrong = abs(np.log(found["series_tolerance"] / found["tolerance"])) > np.log(_MISLEADING)
+    planes = listed(found["plane"].values[wrong.any("mode").values])
+    return bool(wrong.any()) * (
+        f" The derivatives alone would be out by over {_MISLEADING} times for {int(wrong.sum())}, "
+        f"on {planes}."
+    )
 
 
 def _calibrations(groups: Groups) -> dict[str, str]:
