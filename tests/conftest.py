@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Test workers fill the cores, and BLAS threads that wait on each other would halve their speed.
@@ -13,6 +14,7 @@ import hypothesis
 import jax
 import pytest
 
+gc.set_threshold(100_000)  # As the command line does, since JAX makes so many objects.
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None
 )

@@ -68,6 +68,7 @@ def test_check_stays_under_half_a_per_cent(command, experiment):
     assert all(later <= earlier * 1.001 for earlier, later in pairwise(pump))
 
 
+@pytest.mark.slow
 def test_the_largest_network_that_fits_multiplies_correctly():
     bench = cl.Setup(cl.load_settings("paper", {"network.layers": [9, 8, 6]})).bench(cell=False)
     rng, quiet = np.random.default_rng(0), bench.silence(8)

@@ -329,6 +329,7 @@ def test_a_tighter_tolerance_delivers(screen):
     assert errors[-1] < 1e-2 * errors[0]
 
 
+@pytest.mark.slow
 def test_the_gradient_with_respect_to_the_wavelength():
     grid, output = Grid.square(64, 15e-6), Grid.square(96, 25e-6)
     for space in (FreeSpace, cl.AngularSpectrum):

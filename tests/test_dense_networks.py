@@ -83,6 +83,7 @@ def test_what_does_not_fit_is_refused_with_what_would(layers):
     assert list(cl.load_settings("wide", {"network.layers": fitting}).network.layers) == fitting
 
 
+@pytest.mark.slow
 def test_the_widest_network_multiplies_analogue_inputs():
     layers = (101, 25, 10)
     bench = cl.Setup(cl.load_settings("wide", {"network.layers": layers})).bench(cell=False)
@@ -90,7 +91,9 @@ def test_the_widest_network_multiplies_analogue_inputs():
     assert signal_to_noise(frames.ideal["a1"], quiet_readings(bench, frames)[0]) > 25
 
 
-@pytest.mark.parametrize("layers", [(3, 4, 3, 2), (3, 3, 4, 2, 3)])
+@pytest.mark.parametrize(
+    "layers", [(3, 4, 3, 2), pytest.param((3, 3, 4, 2, 3), marks=pytest.mark.slow)]
+)
 def test_with_the_cells_out_every_camera_reads_its_own_product(layers):
     frames = frames_for(layers)
     readings = quiet_readings(deep(*layers).bench(cell=False), frames)
@@ -135,6 +138,7 @@ class FrozenGain(cl.Homogeneous):
         return jax.lax.stop_gradient(value) if isinstance(value, jax.Array) else value
 
 
+@pytest.mark.slow
 def test_every_layers_gradient_points_along_the_exact_one():
     bench, rng = deep(3, 4, 3, 2).bench(), np.random.default_rng(0)
     inputs = rng.uniform(0, 1, (40, 3))

@@ -117,6 +117,7 @@ def test_every_link_leads_to_a_file():
     assert links and [link for link in links if not link.exists()] == []
 
 
+@pytest.mark.slow
 def test_public_names_have_docstrings_whose_examples_run():
     names, runner = {"cl": cl, "np": np, "jnp": jnp, "optax": optax}, doctest.DocTestRunner()
     for name in cl.__all__:

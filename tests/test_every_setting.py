@@ -156,7 +156,7 @@ def is_ignored(preset, key):
 @pytest.mark.parametrize(
     "preset",
     [
-        pytest.param(p, marks=pytest.mark.slow) if p in ("paper", "wide", "deep") else p
+        pytest.param(p, marks=pytest.mark.slow) if p in ("clean", "paper", "wide", "deep") else p
         for p in PRESETS
     ],
 )
@@ -169,6 +169,7 @@ def test_each_setting_of_the_real_lab_changes_a_result_on_paper():
     assert [key for key in KEYS if key.startswith(own) and is_ignored("paper", key)] == []
 
 
+@pytest.mark.slow
 def test_an_ignored_setting_would_be_seen(monkeypatch):
     monkeypatch.setattr("counterlight.settings.loading.idle_settings", lambda *_: {})
     assert all(is_ignored("clean", key) for key in ("data.side", "slm1.map_pitch", "cell.rb85"))

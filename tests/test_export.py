@@ -176,7 +176,7 @@ def test_a_map_that_the_pistons_correct_is_not_added_again(tmp_path):
     assert error(*displayed(tmp_path, linear, PANEL_ERROR / 4)) < 0.01
 
 
-@pytest.mark.parametrize("steepness", [0, 1, 10])
+@pytest.mark.parametrize("steepness", [0, pytest.param(1, marks=pytest.mark.slow), 10])
 def test_frames_suit_the_papers_imperfect_panels(steepness, tmp_path):
     def curve(levels):
         grey = 1 - levels / 1023

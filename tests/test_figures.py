@@ -28,6 +28,7 @@ SMALL = {
     "training.training_points": 40,
     "training.validation_points": 100,
 }
+CHANGES = [f"--set={key}={value}" for key, value in SMALL.items()]
 
 
 def command(*arguments):
@@ -36,10 +37,16 @@ def command(*arguments):
     return [Path(path) for path in json.loads(printed.getvalue())["figures"]]
 
 
+def test_one_figure_is_drawn_and_drawn_again_from_its_data(tmp_path):
+    first = command("clean", *CHANGES, "--only=curves", "--seeds=1", "--out", tmp_path / "first")
+    again = command("--redraw", tmp_path / "first", "--only=curves", "--out", tmp_path / "again")
+    assert (imread(first[0])[..., :3].min(axis=-1) < 0.9).mean() > 0.02
+    np.testing.assert_array_equal(imread(again[0]), imread(first[0]))
+
+
 @pytest.fixture(scope="module")
 def pictures(tmp_path_factory):
-    changes = [f"--set={key}={value}" for key, value in SMALL.items()]
-    return command("clean", *changes, "--seeds", 2, "--out", tmp_path_factory.mktemp("figures"))
+    return command("clean", *CHANGES, "--seeds", 2, "--out", tmp_path_factory.mktemp("figures"))
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +54,7 @@ def data(pictures):
     return {name: load_result(pictures[0].with_name(f"{name}.nc")) for name in NAMES}
 
 
+@pytest.mark.slow
 def test_every_figure_is_drawn_for_the_bench_asked_for(pictures, data):
     assert [p.name for p in pictures] == [f"{n}.{kind}" for n in NAMES for kind in ("png", "pdf")]
     for png, pdf in zip(pictures[::2], pictures[1::2], strict=True):
@@ -55,6 +63,7 @@ def test_every_figure_is_drawn_for_the_bench_asked_for(pictures, data):
         assert settings_of(data[png.stem]).cell.model == "thin"
 
 
+@pytest.mark.slow
 def test_a_figure_shows_the_run_that_train_gives(data):
     chosen = {"training.dataset": "xor", "training.gradient": "hybrid", "training.seed": 8}
     alone = counterlight.train("clean", SMALL | chosen, map_epochs=())
@@ -62,6 +71,7 @@ def test_a_figure_shows_the_run_that_train_gives(data):
     np.testing.assert_allclose(shown.loss, alone.loss, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_measurements_count_every_exposure_and_the_fit(data):
     last = data["methods"].measurements.sel(task="rings", seed=7, epoch=2).to_series()
     samples, fit = 80, 300
@@ -75,6 +85,7 @@ def test_measurements_count_every_exposure_and_the_fit(data):
     }
 
 
+@pytest.mark.slow
 def test_optical_gradients_follow_digital_and_exact_ones(data):
     steps = data["fig3"]
     pairs = steps.optical_gradient.values.ravel(), steps.digital_gradient.values.ravel()
@@ -84,6 +95,7 @@ def test_optical_gradients_follow_digital_and_exact_ones(data):
     assert (steps.mean_delta2.mean("step").values * (1 - 2 * np.eye(2)) > 0).all()
 
 
+@pytest.mark.slow
 def test_only_remedies_with_something_to_remove_change_the_ablation(data):
     missed = data["gap"].model_error
     changed = (missed != missed.sel(remedy="none")).any(["task", "seed"])
@@ -92,6 +104,7 @@ def test_only_remedies_with_something_to_remove_change_the_ablation(data):
     assert 0.01 < missed.sel(remedy="none").median() < 0.2
 
 
+@pytest.mark.slow
 def test_redrawing_gives_the_same_picture_without_simulating(pictures, tmp_path, monkeypatch):
     monkeypatch.setattr(Setup, "bench", None)
     png, _ = command("--redraw", pictures[0].parent, "--only", "methods", "--out", tmp_path)
@@ -99,6 +112,7 @@ def test_redrawing_gives_the_same_picture_without_simulating(pictures, tmp_path,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["methods.pdf", "methods.png"]
 
 
+@pytest.mark.slow
 def test_another_figures_data_is_refused(pictures, tmp_path):
     (tmp_path / "fig3.nc").write_bytes(pictures[0].with_name("gap.nc").read_bytes())
     with pytest.raises(CounterlightError, match="holds gap data"):

@@ -611,6 +611,7 @@ def test_files_lie_beside_the_experiment_and_are_read_again_when_they_change(tmp
     assert hashes[0] != hashes[1]
 
 
+@pytest.mark.slow
 def test_settings_are_differentiated_with_every_file_in_place(tmp_path):
     errors = save(tmp_path / "map.npy", 1e9 * on_panel((150, 111)))
     a_map = {"map": errors, "map_pitch": "40 um", "map_unit": "nm"}

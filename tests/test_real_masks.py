@@ -47,6 +47,7 @@ def shown_pixel_by_pixel(result, folder):
     return powers / powers.mean(axis=1, keepdims=True), manifest["examples"]
 
 
+@pytest.mark.slow
 def test_frames_trained_with_the_papers_faults_score_as_the_run_did(tmp_path):
     small = {"diffractive.masks": 2, "training.epochs": 2, "sampling.tolerance": 0.03}
     result = cl.train("diffractive", FAULTS | small | {"training.validation_points": 200})

@@ -55,7 +55,7 @@ def test_rounding_is_no_sampling_error_but_a_dark_readings_own_error_is():
     assert true["delta1"] > 0.02 and stated["delta1"] == pytest.approx(true["delta1"], rel=0.05)
 
 
-@pytest.mark.parametrize("mode", ["coma_y", "trefoil_x"])
+@pytest.mark.parametrize("mode", ["coma_y", pytest.param("trefoil_x", marks=pytest.mark.slow)])
 def test_an_aberrated_fan_out_lens_needs_no_large_plane(mode):
     setup = cl.Setup(cl.load_settings("clean", {f"lens2.aberration.{mode}": "0.2 waves"}))
     assert max(link.largest for link in setup.plan.main.links) < 1e6
@@ -123,7 +123,10 @@ def test_a_bench_that_cannot_be_refined_is_refused(monkeypatch):
         ["train", "clean"],
         ["characterize", "clean"],
         ["sweep", "clean", "--seeds=2"],
-        ["study", "probe", "clean", "--seeds=1", "--vary=probe.power=0.01,0.1"],
+        pytest.param(
+            ["study", "probe", "clean", "--seeds=1", "--vary=probe.power=0.01,0.1"],
+            marks=pytest.mark.slow,
+        ),
     ],
     ids=lambda command: command[0],
 )

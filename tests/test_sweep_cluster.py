@@ -117,6 +117,7 @@ def test_an_absent_scheduler_or_a_missing_dask_is_explained(monkeypatch):
 
 
 @pytest.mark.skipif(not os.path.exists("/proc/self/cwd"), reason="needs Linux's /proc")
+@pytest.mark.slow
 def test_workers_need_not_see_the_files(dask, tmp_path, monkeypatch):
     dask.add_workers(1)
     # Each process finds its own folder at this path, and only the client's holds the files.
