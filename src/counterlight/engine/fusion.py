@@ -15,7 +15,7 @@ from counterlight.optics.element import Modulator
 from counterlight.optics.grid import MAX_SAMPLES, Direction
 from counterlight.optics.unknowns import known_part
 
-_SMALL_TENSOR = 4_000_000
+SMALL_TENSOR = 4_000_000
 
 
 def alone(axis: AxisChains) -> list[Operator]:
@@ -100,7 +100,7 @@ class _Side:
         after = count if leaving is None else len(leaving)
         self.terms = self.factors.shape[0] * self.factors.shape[1]
         self.before, self.count, self.after = before, count, after
-        self.contracts = self.terms * before * after <= max(_SMALL_TENSOR, count * (before + after))
+        self.contracts = self.terms * before * after <= max(SMALL_TENSOR, count * (before + after))
 
     @property
     def points(self) -> int:
@@ -110,21 +110,26 @@ class _Side:
         return [] if self.contracts or matrix is None else [AxisMatrix(matrix, self.direction)]
 
     def tensor(self) -> Values:
-        """T[m, i, out, in] = Σ leaving[out, n] factors[m, i, n] arriving[n, in], if that pays."""
+        """The factors, `contracted` with the matrices on either side if that pays."""
         if not self.contracts:
             return self.factors
         count = self.factors.shape[-1]
         into, out = (np.eye(count) if m is None else m for m in (self.arriving, self.leaving))
-        if namespace(self.factors) is not np:
-            return contract("pn,min,nq->mipq", out, self.factors, into)
+        return contracted(out, self.factors, into)
 
-        def block(terms: np.ndarray) -> Values:
-            lit = np.flatnonzero(terms.any(axis=0))
-            return contract("pn,mn,nq->mpq", out[:, lit], terms[:, lit], into[lit])
 
-        # Each factor is zero outside its own block, which saves all but a sliver of the work.
-        blocks = [block(terms) for terms in self.factors.swapaxes(0, 1)]
-        return namespace(blocks).stack(blocks, axis=1)
+def contracted(out: Values, factors: Values, into: Values) -> Values:
+    """T[m, i, p, q] = Σ out[p, n] factors[m, i, n] into[n, q]."""
+    if namespace(factors) is not np:
+        return contract("pn,min,nq->mipq", out, factors, into)
+
+    def block(terms: np.ndarray) -> Values:
+        lit = np.flatnonzero(terms.any(axis=0))
+        return contract("pn,mn,nq->mpq", out[:, lit], terms[:, lit], into[lit])
+
+    # Each factor is zero outside its own block, which saves all but a sliver of the work.
+    blocks = [block(terms) for terms in factors.swapaxes(0, 1)]
+    return namespace(blocks).stack(blocks, axis=1)
 
 
 def _is_quicker_point_by_point(rows: _Side, columns: _Side) -> bool:

@@ -7,10 +7,12 @@ as many modes as its size and its distance allow.
 from dataclasses import replace
 from functools import reduce
 from itertools import product, takewhile
+from math import prod
 
 import numpy as np
 
-from counterlight.engine.operators import AxisMatrix, Operator, Sandwich, Shape
+from counterlight.engine.fusion import SMALL_TENSOR, contracted
+from counterlight.engine.operators import AxisMatrix, Operator, Sandwich, SeparableSum, Shape
 from counterlight.optics.grid import DIRECTIONS, Direction, round_size
 
 Steps = tuple[Operator, ...]
@@ -24,6 +26,11 @@ _WORTH_NARROWING = 1_000_000
 def narrowed(steps: Steps, shape: Shape, negligible: float) -> Steps:
     """The same map of fields of `shape`, through each modulator's modes where that is quicker."""
     modulators = [step for step in steps if isinstance(step, Sandwich)]
+    if any(isinstance(step, SeparableSum) for step in steps):
+        for modulator in filter(_is_point_by_point, modulators):
+            at = next(n for n, step in enumerate(steps) if step is modulator)
+            other = _between_modes(steps, at, negligible / 10)
+            steps = min(steps, other, key=lambda each: _products(each, shape))
     for number, leaving, direction in product(range(len(modulators)), (True, False), DIRECTIONS):
         if (plain := _products(steps, shape)) < _WORTH_NARROWING:
             break
@@ -56,6 +63,48 @@ def _through_modes(
     if leaving:
         return *steps[:at], modulator, *side
     return *side[::-1], modulator, *steps[at + 1 :]
+
+
+def _is_point_by_point(modulator: Sandwich) -> bool:
+    return modulator.rows.ndim == modulator.columns.ndim == 3
+
+
+def _between_modes(steps: Steps, at: int, negligible: float) -> Steps:
+    """The modulator `at`, contracted with the matrices on both sides, so that it needs no plane.
+
+    Plates that have been multiplied out may leave those matrices far fewer modes than they had.
+    """
+    before, after, tensors = steps[:at][::-1], steps[at + 1 :], {}
+    for direction, name in zip(DIRECTIONS, ("rows", "columns"), strict=True):
+        factors = getattr(steps[at], name)
+        into, before = _taken_from(before, False, direction, negligible)
+        out, after = _taken_from(after, True, direction, negligible)
+        if into is None or out is None:
+            return steps
+        if prod(factors.shape[:2]) * into.shape[1] * out.shape[1] > SMALL_TENSOR:
+            return steps
+        tensors[name] = contracted(out.T, factors, into)
+    return *before[::-1], replace(steps[at], **tensors), *after
+
+
+def _taken_from(
+    side: Steps, leaving: bool, direction: Direction, negligible: float
+) -> tuple[np.ndarray | None, Steps]:
+    """One side's matrices along `direction` as one, indexed [point, mode], and the steps left."""
+    near = [*takewhile(lambda step: isinstance(step, AxisMatrix), side)]
+    own = [s for s in near if isinstance(s, AxisMatrix) and s.direction == direction]
+    if not own:
+        return None, side
+    matrices, far = [s.matrix.T if leaving else s.matrix for s in own], [*side[len(near) :]]
+    if far and isinstance(far[0], SeparableSum):
+        name, place = "rows" if direction == "y" else "columns", 2 if leaving else 1
+        tensor = getattr(far[0], name)
+        modes = basis([unfolded(tensor, place)], negligible, tensor.shape[place])
+        if modes is not None:
+            matrices.append(modes)
+            far[0] = replace(far[0], **{name: mapped(tensor, place, modes.conj().T)})
+    others = (step for step in near if not any(step is each for each in own))
+    return reduce(np.matmul, matrices), (*others, *far)
 
 
 def unfolded(tensor: np.ndarray, place: int) -> np.ndarray:
@@ -94,6 +143,8 @@ def _products(steps: Steps, shape: Shape) -> int:
         (in_y, in_x), shape = shape, step.shape_after(shape, False)
         if isinstance(step, AxisMatrix):
             total += step.matrix.size * (in_x if step.direction == "y" else in_y)
+        elif isinstance(step, Sandwich) and _is_point_by_point(step):
+            total += in_y * in_x
         elif isinstance(step, Sandwich):
             (harmonics, rows, columns), (out_y, out_x) = step.coefficients.shape[-3:], shape
             total += harmonics * min(
