@@ -14,7 +14,7 @@ from counterlight.bench.apparatus import precision_of
 from counterlight.bench.bench import Bench, Protocol
 from counterlight.bench.frames import Frames
 from counterlight.designs.setup import Setup
-from counterlight.errors import SamplingError
+from counterlight.errors import CounterlightError
 from counterlight.optics.arrays import Array, Scalar, relative_error
 from counterlight.settings.model import Settings
 from counterlight.zernike import NAMES
@@ -101,7 +101,7 @@ class Tolerancer:
         curved = square[modes, worst] * series**2 > linear[modes, worst]
         tolerance = series.copy()
         for n, guess in enumerate(np.copysign(series, mixed[modes, worst])):
-            with suppress(SamplingError):
+            with suppress(CounterlightError):
                 tolerance[n], worst[n] = self.propagated_tolerance(plane, MODES[n], guess)
         variables = {
             "first_order": (("mode", "camera"), np.sqrt(linear), {"units": "1/wave"}),
@@ -169,7 +169,7 @@ class Tolerancer:
         """With the calibration held, with it made afresh, and the sampling error."""
         try:
             recalibrated = Setup(self.aberrated(plane, waves))
-        except SamplingError:
+        except CounterlightError:
             return [np.nan] * 3
         held = copy(recalibrated)
         held.calibration = self.calibration
