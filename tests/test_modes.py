@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import error
+from helpers import error, random_complex
 
 from counterlight.engine.modes import narrowed
 from counterlight.engine.operators import AxisMatrix, LinearMap, Sandwich, SeparableSum, show
@@ -13,7 +13,7 @@ def test_a_modulator_between_two_plates_needs_no_plane_of_its_own(seed):
     rng = np.random.default_rng(seed)
 
     def drawn(*shape):
-        return rng.normal(size=shape) + 1j * rng.normal(size=shape)
+        return random_complex(shape, rng)
 
     y, x, terms = *rng.integers(300, 500, 2), rng.integers(1, 4)
     steps = (

@@ -50,19 +50,27 @@ def _through_modes(
     tensor, side = getattr(steps[at], name), steps[at + 1 :] if leaving else steps[:at][::-1]
     if tensor.ndim < 4:
         return steps
-    near = [*takewhile(lambda step: isinstance(step, AxisMatrix), side)]
-    own = [s for s in near if isinstance(s, AxisMatrix) and s.direction == direction]
+    own, others, far = _nearest_matrices(side, direction)
     outward = [step.matrix if leaving else step.matrix.T for step in own[::-1]]
     most = min(3 * tensor.shape[place] // 4, MOST_MODES)
     if (modes := basis([*outward, unfolded(tensor, place)], negligible, most)) is None:
         return steps
     inward = reduce(np.matmul, outward, modes.conj().T)
     modulator = replace(steps[at], **{name: mapped(tensor, place, inward)})
-    others = (step for step in near if not any(step is each for each in own))
-    side = *others, AxisMatrix(modes if leaving else modes.T, direction), *side[len(near) :]
+    side = *others, AxisMatrix(modes if leaving else modes.T, direction), *far
     if leaving:
         return *steps[:at], modulator, *side
     return *side[::-1], modulator, *steps[at + 1 :]
+
+
+def _nearest_matrices(
+    side: Steps, direction: Direction
+) -> tuple[list[AxisMatrix], list[AxisMatrix], list[Operator]]:
+    """The matrices that `side` starts with, along `direction` and across it, and the rest."""
+    leading = takewhile(lambda step: isinstance(step, AxisMatrix), side)
+    near = [step for step in leading if isinstance(step, AxisMatrix)]
+    along = [step for step in near if step.direction == direction]
+    return along, [step for step in near if step.direction != direction], [*side[len(near) :]]
 
 
 def _is_point_by_point(modulator: Sandwich) -> bool:
@@ -91,11 +99,10 @@ def _taken_from(
     side: Steps, leaving: bool, direction: Direction, negligible: float
 ) -> tuple[np.ndarray | None, Steps]:
     """One side's matrices along `direction` as one, indexed [point, mode], and the steps left."""
-    near = [*takewhile(lambda step: isinstance(step, AxisMatrix), side)]
-    own = [s for s in near if isinstance(s, AxisMatrix) and s.direction == direction]
+    own, others, far = _nearest_matrices(side, direction)
     if not own:
         return None, side
-    matrices, far = [s.matrix.T if leaving else s.matrix for s in own], [*side[len(near) :]]
+    matrices = [step.matrix.T if leaving else step.matrix for step in own]
     if far and isinstance(far[0], SeparableSum):
         name, place = "rows" if direction == "y" else "columns", 2 if leaving else 1
         tensor = getattr(far[0], name)
@@ -103,7 +110,6 @@ def _taken_from(
         if modes is not None:
             matrices.append(modes)
             far[0] = replace(far[0], **{name: mapped(tensor, place, modes.conj().T)})
-    others = (step for step in near if not any(step is each for each in own))
     return reduce(np.matmul, matrices), (*others, *far)
 
 

@@ -16,6 +16,7 @@ from counterlight.optics.arrays import relative_error
 from counterlight.optics.stops import RectangularStop
 from counterlight.optics.train import Train
 from counterlight.settings.model import Settings
+from counterlight.studies.tolerances import for_tolerances
 
 CAUSES = ("moving atoms", "diffraction in the cell", "SLM fringing", "iris", "remainder")
 BEAMS = ("forward", "backward")
@@ -23,7 +24,6 @@ OPENING = 3
 """The factor by which the stops are opened along the rows' axis, to take the iris away."""
 
 _THINNEST, _PRODUCTS = 1e-6, 60
-_LOOSER, _LOOSEST = 4, 0.1
 
 
 def with_length(settings: Settings, length: float) -> Settings:
@@ -78,9 +78,9 @@ def measured(variant: Variant) -> Measured:
     """On the usual grids, within four times the tolerance. Tight rows take minutes to do better."""
     settings, edit = variant.settings, _open_stops if variant.opened else None
     setup = Setup(settings, effort=0, edit=edit)
-    allowed = min(_LOOSER * settings.sampling.tolerance, _LOOSEST)
-    if setup.sampling_error > allowed:
-        setup = Setup(settings.with_values({"sampling.tolerance": allowed}), edit=edit)
+    looser = for_tolerances(settings)
+    if setup.sampling_error > looser.sampling.tolerance:
+        setup = Setup(looser, edit=edit)
     bench = setup.bench()
     noise = activation_noise(bench) if variant.with_noise else np.nan
     return Measured(
